@@ -97,16 +97,16 @@ class Batch:
                 raise InvalidInputError(f"{name}: got {len(column)} for {rows} rows")
 
     def _check_numbers(self) -> None:
-        if np.count_nonzero(infinite := np.isinf(self.values)):
+        # For one row, a search costs far less than a reduction does. It finds a NaN first.
+        infinite, times = np.isinf(self.values), self.timestamps
+        if infinite.item(infinite.argmax()):
             row, column = np.argwhere(infinite)[0]
             name = repr(self.features[column]) if self.features else column
             raise InvalidInputError(f"values: row {row}, feature {name} is infinite; send a finite number or null")
-        if np.count_nonzero(valid := (self.timestamps >= EARLIEST_TIME) & (self.timestamps <= LATEST_TIME)) < len(
-            valid
-        ):
-            row = valid.argmin()
+        if not EARLIEST_TIME <= times.item(times.argmin()) <= times.item(times.argmax()) <= LATEST_TIME:
+            row = ((times >= EARLIEST_TIME) & (times <= LATEST_TIME)).argmin()
             raise InvalidInputError(
-                f"timestamps: row {row} is {self.timestamps[row]:.0f}, outside the years 1 to 9999; "
+                f"timestamps: row {row} is {times[row]:.0f}, outside the years 1 to 9999; "
                 "send Unix seconds, not milliseconds"
             )
 

@@ -37,10 +37,10 @@ class Baseline(msgspec.Struct, frozen=True):
 
     def pattern(self, times: np.ndarray) -> np.ndarray:
         """The trend plus the cycles, shaped (rows, features)."""
-        total = (times - self.origin)[:, None] * self.slope
+        total = _trend(times, self.origin, self.slope)
         for cycle in self.cycles:
             cycle.add_to(total, times)
-        return np.asarray(total)
+        return total
 
     def expect(self, times: np.ndarray, values: np.ndarray, state: np.ndarray, first: int) -> np.ndarray:
         """What each row from `first` on was expected to be, in its own units. Advances the level `state`."""
@@ -86,6 +86,14 @@ def fit_baseline(times: np.ndarray, values: np.ndarray, earlier: Profile | None,
     levels = follow(rest, _gaps(times, step), state, *pace)
     baseline = Baseline(centre, spread, step, float(times[-1]), slope, cycles, pace, bool(young.all()))
     return Fitted(baseline, state, (rest - levels) * spread, profile)
+
+
+@compiled
+def _trend(times: np.ndarray, origin: float, slope: np.ndarray) -> np.ndarray:
+    trend = np.empty((len(times), len(slope)))
+    for i, j in np.ndindex(trend.shape):
+        trend[i, j] = (times[i] - origin) * slope[j]
+    return trend
 
 
 @compiled

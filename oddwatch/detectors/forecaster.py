@@ -1,5 +1,6 @@
 """The detector that RVES trains for a series. It is fitted with torch and scores from plain arrays."""
 
+from operator import itemgetter
 from typing import ClassVar, Self
 
 import numpy as np
@@ -9,12 +10,13 @@ from oddwatch.compiled import compiled
 from oddwatch.detectors.base import LAGS, Detector, Sample
 from oddwatch.detectors.numerics import dense, quantiles
 from oddwatch.records import MemberReport
-from oddwatch.training.rves import joint
 
 MEMBERS = 4
 HIDDEN = 16
 _PAST_LIMIT = 0.5
 _ERROR_FLOOR = 0.3
+
+_in_order = itemgetter("own", "encoder", "encoder_bias", "decoder", "decoder_bias")
 
 
 class Forecaster(Detector, frozen=True):
@@ -47,7 +49,12 @@ class Forecaster(Detector, frozen=True):
         return replace(fitted, per_unit=(1 / (np.maximum(high, extreme / 2) + _ERROR_FLOOR)).astype(np.float32))
 
     def score(self, rows: np.ndarray) -> np.ndarray:
-        return joint(_mean_errors(rows, self.per_unit, **self.weights))
+        return least_errors(rows, *self.arrays)
+
+    @property
+    def arrays(self) -> tuple[np.ndarray, ...]:
+        """The last arguments of `least_errors`."""
+        return self.per_unit, *_in_order(self.weights)
 
 
 @compiled
@@ -87,7 +94,7 @@ def _errors(
 
 
 @compiled
-def _mean_errors(
+def least_errors(
     rows: np.ndarray,
     per_unit: np.ndarray,
     own: np.ndarray,
@@ -96,12 +103,12 @@ def _mean_errors(
     decoder: np.ndarray,
     decoder_bias: np.ndarray,
 ) -> np.ndarray:
-    past, means = recent_past(rows), np.empty((len(own), len(rows)), np.float32)
+    past, least = recent_past(rows), np.full(len(rows), np.inf, np.float32)
     for m in range(len(own)):
         errors = _errors(rows, past, m, own, encoder, encoder_bias, decoder, decoder_bias)
         for i in range(len(rows)):
             total = np.float32(0)
             for j in range(len(per_unit)):
                 total += abs(errors[i, j]) * per_unit[j]
-            means[m, i] = total / len(per_unit)
-    return means
+            least[i] = np.minimum(least[i], total / len(per_unit))
+    return least

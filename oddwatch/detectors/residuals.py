@@ -54,8 +54,7 @@ class Scales(msgspec.Struct, frozen=True):
         return cls(1 / units, np.zeros((2, len(spread))))
 
     def residuals(self, values: np.ndarray, departures: np.ndarray) -> Residuals:
-        scaled, peak = _scale(values, departures, self.per_unit, self.ignored)
-        return Residuals(scaled[0], scaled[1], scaled[2], peak)
+        return Residuals(*scale(values, departures, self.per_unit, self.ignored))
 
 
 def _unit(sizes: np.ndarray, spread: np.ndarray, floor: float, tolerance: float) -> np.ndarray:
@@ -75,9 +74,10 @@ def _soften(size: float) -> float:
 
 
 @compiled
-def _scale(
+def scale(
     values: np.ndarray, departures: np.ndarray, per_unit: np.ndarray, ignored: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The fields of `Residuals`."""
     scaled, peak = np.zeros((3, *values.shape), np.float32), np.zeros(len(values))
     for i in range(len(values)):
         before = max(i - 1, 0)
@@ -92,4 +92,4 @@ def _scale(
             scaled[0, i, j] = np.copysign(_soften(size), departure)
             scaled[1, i, j] = _soften(np.minimum(step * per_unit[1, j], 1e30))
             scaled[2, i, j] = _soften(np.minimum(jump * per_unit[2, j], 1e30))
-    return scaled, peak
+    return scaled[0], scaled[1], scaled[2], peak

@@ -18,7 +18,7 @@ from oddwatch.monitor.material import Material
 from oddwatch.monitor.series_model import SeriesModel
 from oddwatch.presets import Preset
 from oddwatch.records import MemberReport
-from oddwatch.rows import Rows
+from oddwatch.rows import Observed
 from oddwatch.settings import DEFAULT_MODEL, Kind, StreamSettings, Threshold
 from oddwatch.training.rves import RvesSettings
 
@@ -83,8 +83,8 @@ class ChosenSeriesModel(SeriesModel, frozen=True, kw_only=True):
     def members(self) -> list[MemberReport]:
         return self.choice.members or super().members
 
-    def read(self, rows: Rows) -> Reading:
-        return self.choice.revise(super().read(rows))
+    def read(self, rows: Observed, first: int = 0) -> Reading:
+        return self.choice.revise(super().read(rows))[first:]
 
 
 class ChosenEventModel(EventModel, frozen=True, kw_only=True):
@@ -98,7 +98,7 @@ class ChosenEventModel(EventModel, frozen=True, kw_only=True):
     def members(self) -> list[MemberReport]:
         return self.choice.members or super().members
 
-    def read(self, rows: Rows) -> Reading:
+    def read(self, rows: Observed) -> Reading:
         return self.choice.revise(super().read(rows))
 
 

@@ -12,7 +12,7 @@ from oddwatch.detectors.panel import DETECTORS, Panel
 from oddwatch.monitor.gauge import Gauge
 from oddwatch.monitor.material import LEAST_ROWS, Material
 from oddwatch.records import MemberReport
-from oddwatch.rows import Rows
+from oddwatch.rows import Observed, Rows
 
 _RANGE = 2.6  # standard deviations, which hold 99% of normal rows
 
@@ -41,7 +41,7 @@ class EventModel(msgspec.Struct, frozen=True, tag=True):
         """The expected values (rows, features), and how far each feature's normal range reaches to either side."""
         return np.broadcast_to(self.panel.centre, (len(rows), self.gauge.width)), _RANGE * self.panel.scale
 
-    def read(self, rows: Rows) -> Reading:
+    def read(self, rows: Observed) -> Reading:
         return self.panel.read(rows.times, self.gauge.numbers(rows), self.gauge.indicators(rows))
 
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from oddwatch.clock import local
 from oddwatch.compiled import compiled
 from oddwatch.detectors.categories import Categories
-from oddwatch.rows import Rows
+from oddwatch.rows import Observed
 
 COUNTER_REACH = 2  # how many rows back a rate looks for the last count
 
@@ -36,26 +36,36 @@ class Gauge(msgspec.Struct, frozen=True):
     time_zone: str | None
     unseen: list[int] = []
 
-    def numbers(self, rows: Rows) -> np.ndarray:
+    def numbers(self, rows: Observed) -> np.ndarray:
         """Values that are safe to compute with: a category as its surprise, and a counter as its rate."""
-        result = np.minimum(np.maximum(rows.values[:, : self.width], -_LARGEST), _LARGEST)
+        result = _bounded(rows.values, self.width)
         for known in self.categories:
             result[:, known.column] = known.surprise(rows.values[:, known.column])
         for column in self.counters:
             result[:, column] = _rates(rows.times, result[:, column].copy())
         if self.unseen:
             result[:, self.unseen] = np.nan
-        return np.asarray(result)
+        return result
 
     def blind_to_rare(self, values: np.ndarray) -> "Gauge":
         """This gauge, with the columns that have few known training `values` as unseen."""
         return replace(self, unseen=np.flatnonzero((~np.isnan(values)).sum(axis=0) < _LEAST_KNOWN).tolist())
 
-    def clock(self, rows: Rows) -> np.ndarray:
+    def clock(self, rows: Observed) -> np.ndarray:
         return rows.ids.astype(float) if self.time_zone is None else local(rows.times, self.time_zone)
 
-    def indicators(self, rows: Rows) -> list[np.ndarray]:
+    def indicators(self, rows: Observed) -> list[np.ndarray]:
         return [known.indicators(rows.values[:, known.column]) for known in self.categories]
+
+
+@compiled
+def _bounded(values: np.ndarray, width: int) -> np.ndarray:
+    """The first columns, within the largest size."""
+    result = np.empty((len(values), min(width, values.shape[1])))
+    for i in range(len(result)):
+        for j in range(result.shape[1]):
+            result[i, j] = np.copysign(_LARGEST, values[i, j]) if abs(values[i, j]) > _LARGEST else values[i, j]
+    return result
 
 
 @compiled

@@ -11,28 +11,33 @@ from oddwatch.monitor.history import History
 from oddwatch.monitor.schedule import WARM_UP_POINTS
 from oddwatch.monitor.state import State
 from oddwatch.records import Verdicts
+from oddwatch.rows import Rows
 
 K = TypeVar("K", bound=Hashable)
 
 
 def ingest(state: State, batch: Batch, *, once_per_time: bool) -> Verdicts:
     batch, first_id = batch.arranged(state.head.features), state.history.ids.stop
-    ids = None
     if batch.keys:
         ids = _ids(batch.keys, state.history.id_of, first_id)
     elif once_per_time and not state.head.cursor.is_before(times := batch.timestamps.tolist()):
         ids = _ids(times, _sent_before(state.history, batch).get, first_id)
-    fresh = np.arange(len(batch)) if ids is None else np.unique(ids, return_index=True)[1]
-    if ids is not None:
-        fresh = fresh[ids[fresh] >= first_id]
+    else:
+        return scoring.verdicts_of(_admit(state, batch), state.features)
+    fresh = np.unique(ids, return_index=True)[1]
+    fresh = fresh[ids[fresh] >= first_id]
+    if len(fresh) == len(ids):
+        return scoring.verdicts_of(_admit(state, batch), state.features, with_ids=True)
     if len(fresh):
-        batch = batch if len(fresh) == len(batch) else batch[fresh]
-        rows = scoring.rows_of(batch, state.settings, first_id)
+        _admit(state, batch[fresh])
+    return scoring.verdicts_of(state.history.take(ids), state.features, with_ids=True)
+
+
+def _admit(state: State, batch: Batch) -> Rows:
+    points = scoring.points_of(batch, state.settings, state.history.ids.stop)
+    if batch.features != state.head.features:
         _name_features(state, batch.features or [])
-        rows = scoring.take_in(state, batch, rows)
-    if ids is not None and len(fresh) < len(ids):
-        rows = state.history.take(ids)
-    return scoring.verdicts_of(rows, state.features, with_ids=ids is not None)
+    return scoring.take_in(state, batch, points)
 
 
 def _ids(keys: Sequence[K], id_of: Callable[[K], int | None], next_id: int) -> np.ndarray:

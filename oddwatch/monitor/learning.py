@@ -15,7 +15,7 @@ from oddwatch.monitor import rebasing
 from oddwatch.monitor.gauge import COUNTER_REACH
 from oddwatch.monitor.labels import MAX_LABELS, Example
 from oddwatch.monitor.published_model import PublishedModel
-from oddwatch.monitor.scoring import rows_of
+from oddwatch.monitor.scoring import points_of
 from oddwatch.monitor.series_model import CONTEXT, SeriesModel
 from oddwatch.monitor.state import State
 from oddwatch.monitor.timeline import window
@@ -70,7 +70,7 @@ def record_rows(state: State, batch: Batch, answers: Sequence[Answer], at: float
     latest = {key: row for row, key in enumerate(keys)}
     known = {key: point_id for key in latest if (point_id := id_of_key(state, key)) is not None}
     _check_room(state, len(latest) - sum(point_id in book.all for point_id in known.values()))
-    rows, point_id = rows_of(batch, state.settings, 0), min(book.all, default=0)
+    rows, point_id = points_of(batch, state.settings, 0).unscored(), min(book.all, default=0)
     state.head.features = batch.features
     for key, row in latest.items():
         if key not in known:

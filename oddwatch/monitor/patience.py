@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddwatch.rows import Rows
+from oddwatch.rows import Observed
 
 _FORGIVEN_POINTS = 2  # a lull this short does not restart the wait
 
@@ -16,7 +16,7 @@ class Patience:
     since: float = 0.0
     last_id: int | None = None
 
-    def pages(self, rows: Rows, alarmed: np.ndarray, least_seconds: float) -> np.ndarray:
+    def pages(self, rows: Observed, alarmed: np.ndarray, least_seconds: float) -> np.ndarray:
         """Which of the `alarmed` rows come at least so long after the start of their run."""
         pages = alarmed.copy()
         for row in np.flatnonzero(alarmed).tolist():

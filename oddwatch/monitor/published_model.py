@@ -16,7 +16,7 @@ from oddwatch.monitor.material import Material
 from oddwatch.monitor.series_model import SeriesModel
 from oddwatch.presets import Preset
 from oddwatch.published.ensemble import MOST_ROWS, Ensemble
-from oddwatch.rows import Rows
+from oddwatch.rows import Observed
 
 
 class PublishedEvents(EventModel, frozen=True, kw_only=True):
@@ -25,7 +25,7 @@ class PublishedEvents(EventModel, frozen=True, kw_only=True):
     preset: Preset
     ensemble: Ensemble
 
-    def read(self, rows: Rows) -> Reading:
+    def read(self, rows: Observed) -> Reading:
         return _with_scores(super().read(rows), self.ensemble.score(self.gauge.numbers(rows), rows.ids))
 
 
@@ -35,9 +35,9 @@ class PublishedSeries(SeriesModel, frozen=True, kw_only=True):
     preset: Preset
     ensemble: Ensemble
 
-    def read(self, rows: Rows) -> Reading:
+    def read(self, rows: Observed, first: int = 0) -> Reading:
         values = self.gauge.numbers(rows)
-        return _with_scores(super().read(rows), self.ensemble.score(values, rows.ids, _before(values)))
+        return _with_scores(super().read(rows), self.ensemble.score(values, rows.ids, _before(values)))[first:]
 
 
 PublishedModel = PublishedEvents | PublishedSeries

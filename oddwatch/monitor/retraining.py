@@ -51,7 +51,7 @@ def adopt(state: State, job: TrainingJob, trained: Trained) -> None:
         since = state.history.rows(range(trained.ids[1] - COUNTER_REACH, state.history.ids.stop))
         since = since[(since.ids < trained.ids[1]) | (model.gauge.clock(since) >= model.baseline.origin)]
         first = int((since.ids < trained.ids[1]).sum())
-        model.expect(since, trained.level, first)
+        model.expect(since, trained.level, first)  # on a copy, for the level alone
         state.head.level = trained.level
     _switch(state, model)
     if before is None and not state.series:

@@ -46,9 +46,8 @@ class Schedule:
 
     def observe(self, alarm: np.ndarray, patience_rows: float) -> None:
         """Drift falls due once about so many points more have come close to paging than is usual."""
-        high = alarm > _DRIFT_ALARM
-        if self.drift or np.count_nonzero(high):
-            totals = self.drift + np.cumsum(high - _USUAL_SHARE) / patience_rows
+        if self.drift or alarm.item(alarm.argmax()) > _DRIFT_ALARM:
+            totals = self.drift + np.cumsum((alarm > _DRIFT_ALARM) - _USUAL_SHARE) / patience_rows
             self.drift = float(totals[-1] - min(totals.min(), 0))
 
     def request(self, cause: str, due: int) -> None:

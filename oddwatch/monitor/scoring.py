@@ -1,7 +1,6 @@
 """Score arriving rows and add them to a stream."""
 
 import numpy as np
-from msgspec.structs import replace
 
 from oddwatch.active.reading import Reading
 from oddwatch.batch import Batch
@@ -13,30 +12,30 @@ from oddwatch.monitor.schedule import WARM_UP_POINTS
 from oddwatch.monitor.series_model import CONTEXT, SeriesModel
 from oddwatch.monitor.state import Judge, State
 from oddwatch.records import Verdicts
-from oddwatch.rows import Rows, filled
+from oddwatch.rows import Observed, Rows
 from oddwatch.settings import Kind, StreamSettings
 
 _MOST_ROWS = 1024  # scored at a time
 
 
-def rows_of(batch: Batch, settings: StreamSettings, first_id: int) -> Rows:
-    """The unscored rows of an arranged batch."""
+def points_of(batch: Batch, settings: StreamSettings, first_id: int) -> Observed:
+    """The points of an arranged batch."""
     features, values = batch.features or [], batch.values.copy()
-    if odd := set(batch.categories) ^ (set(settings.categorical) & set(features)):
-        raise InvalidInputError(f"categories: {min(odd)!r} must be declared categorical and come as text, or neither")
-    for name, texts in batch.categories.items():
-        values[:, features.index(name)] = codes(texts)
-    return Rows.unscored(first_id, batch.timestamps.copy(), values, series=settings.kind is Kind.SERIES)
+    if batch.categories or settings.categorical:
+        _check_categories(batch, settings)
+        for name, texts in batch.categories.items():
+            values[:, features.index(name)] = codes(texts)
+    return Observed.fresh(first_id, batch.timestamps.copy(), values, series=settings.kind is Kind.SERIES)
 
 
-def take_in(state: State, batch: Batch, rows: Rows) -> Rows:
-    """Score and retain rows, one stretch of time order after another."""
-    done, start = [], 0
-    while start < len(rows):
-        times = rows.times[start : start + _MOST_ROWS]
+def take_in(state: State, batch: Batch, points: Observed) -> Rows:
+    """Score and retain points, one stretch of time order after another."""
+    done, start, count = [], 0, len(points.ids)
+    while start < count:
+        times = points.times[start : start + _MOST_ROWS]
         stop = start + (_place(state, times) if state.series else len(times))
         # Indexing copies, so that retention can let go of a large batch piece by piece.
-        done.append(_score(state, rows[np.arange(start, stop)] if stop - start < len(rows) else rows))
+        done.append(_score(state, points[np.arange(start, stop)] if stop - start < count else points))
         categories = {name: texts[start:stop] for name, texts in batch.categories.items()}
         state.history.append(Segment(done[-1], list(batch.keys[start:stop]) if batch.keys else [], categories))
         start = stop
@@ -44,21 +43,25 @@ def take_in(state: State, batch: Batch, rows: Rows) -> Rows:
 
 
 def judged(
-    rows: Rows, reading: Reading, judge: Judge, version: int, settings: StreamSettings, patience: Patience
+    points: Observed, reading: Reading, judge: Judge, version: int, settings: StreamSettings, patience: Patience
 ) -> Rows:
-    """The rows with their verdicts."""
+    """The points with their verdicts."""
     judgement = judge.judge(reading, settings.sensitivity)
     anomalous = judgement.anomalous
     if settings.least_duration_seconds and settings.kind is Kind.SERIES:
-        anomalous = patience.pages(rows, anomalous, settings.least_duration_seconds)
-    top, versions = reading.blame.argmax(axis=1).astype(np.int16), filled(len(rows), version, np.int32)
-    return replace(rows, scores=judgement.scores, anomalous=anomalous, top=top, versions=versions)
+        anomalous = patience.pages(points, anomalous, settings.least_duration_seconds)
+    return points.judged(judgement.scores, anomalous, reading.blame.argmax(axis=1).astype(np.int16), version)
 
 
 def verdicts_of(rows: Rows, features: list[str], *, with_ids: bool = False) -> Verdicts:
     names: list[str | None] = [*features, None]
     top, ids = [names[j] for j in rows.top.tolist()], rows.ids.tolist() if with_ids else None
     return Verdicts(int(rows.ids[0]), rows.scores.copy(), rows.anomalous.copy(), top, max(rows.versions.tolist()), ids)
+
+
+def _check_categories(batch: Batch, settings: StreamSettings) -> None:
+    if odd := set(batch.categories) ^ (set(settings.categorical) & set(batch.features or ())):
+        raise InvalidInputError(f"categories: {min(odd)!r} must be declared categorical and come as text, or neither")
 
 
 def _place(state: State, times: np.ndarray) -> int:
@@ -75,10 +78,12 @@ def _place(state: State, times: np.ndarray) -> int:
     return cursor.run_length(times)
 
 
-def _score(state: State, rows: Rows) -> Rows:
-    if model := state.model:
-        rows, reading = _read_series(state, model, rows) if isinstance(model, SeriesModel) else (rows, model.read(rows))
-        rows = judged(rows, reading, state.judge, model.version, state.settings, state.head.patience)
+def _score(state: State, points: Observed) -> Rows:
+    if (model := state.model) is None:
+        rows = points.unscored()
+    else:
+        reading = _read_series(state, model, points) if isinstance(model, SeriesModel) else model.read(points)
+        rows = judged(points, reading, state.judge, model.version, state.settings, state.head.patience)
         state.head.schedule.observe(reading.alarm, model.patience_rows)
         if model.gauge.unseen and not np.isnan(rows.values[:, model.gauge.unseen]).all():
             state.head.schedule.requested.setdefault("features", int(rows.ids[0]) + WARM_UP_POINTS)
@@ -98,16 +103,19 @@ def propose(state: State, ids: np.ndarray, scores: np.ndarray) -> None:
         state.edit_agenda().propose(dict(zip(ids[best].tolist(), scores[best].tolist(), strict=True)))
 
 
-def _read_series(state: State, model: SeriesModel, rows: Rows) -> tuple[Rows, Reading]:
+def _read_series(state: State, model: SeriesModel, points: Observed) -> Reading:
+    """Read points that follow on from the cursor, and fill in what was expected of them."""
     cursor = state.head.cursor
     level = state.head.level if cursor.level is None else cursor.level
     assert level is not None
     if state.context is None:
         retained = [point_id for point_id in cursor.context if point_id in state.history.ids]
-        state.context = state.history.take(np.array(retained)).padded(CONTEXT)
-    with_past = model.expect(Rows.join([state.context, rows]), level, CONTEXT)
+        state.context = state.history.take(np.array(retained)).padded(CONTEXT).observed
+    with_past = Observed.join([state.context, points])
+    model.expect(with_past, level, CONTEXT)
     state.context = with_past[-CONTEXT:]
-    return replace(rows, expected=with_past.expected[CONTEXT:].copy()), model.read(with_past)[CONTEXT:]
+    points.expected[:] = with_past.expected[CONTEXT:]
+    return model.read(with_past, CONTEXT)
 
 
 def _raise_incidents(state: State, rows: Rows, reading: Reading, step: float | None) -> None:

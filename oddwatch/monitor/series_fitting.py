@@ -12,7 +12,8 @@ from oddwatch.detectors.residuals import Scales
 from oddwatch.monitor.choice import ChosenSeriesModel, fit_choice, makes_a_choice
 from oddwatch.monitor.gauge import Gauge
 from oddwatch.monitor.material import Material
-from oddwatch.monitor.series_model import SeriesModel, sense, typical_scores
+from oddwatch.monitor.series_model import SeriesModel, typical_scores
+from oddwatch.monitor.series_signals import measure
 
 
 def fit_series(material: Material) -> tuple[SeriesModel, Fitted]:
@@ -40,7 +41,8 @@ def fit_series(material: Material) -> tuple[SeriesModel, Fitted]:
     present = (~np.isnan(values[usable])).mean(axis=0)
     sample = Sample(residuals.departures, np.flatnonzero(usable), material.seed, material.device, present)
     forecaster, mahalanobis = Forecaster.fit(sample), Mahalanobis.fit(sample)
-    sensed = sense(residuals, forecaster, mahalanobis)
+    forecast = forecaster.score(residuals.departures)
+    scores, signals = measure(*residuals, forecast, mahalanobis.whitening, mahalanobis.offset)
     moving = int(np.count_nonzero(residuals.steps.any(axis=0)))
     model = SeriesModel(
         version=material.version,
@@ -50,9 +52,9 @@ def fit_series(material: Material) -> tuple[SeriesModel, Fitted]:
         forecaster=forecaster,
         mahalanobis=mahalanobis,
         voice=_voice(sample.draw(2000)),
-        typical=typical_scores(sensed.scores[usable]),
+        typical=typical_scores(scores[usable]),
         limits=fit_limits(
-            sensed.signals[usable],
+            signals[usable],
             moving or 1,
             baseline.step if calendar else None,
             material.tolerance,
@@ -60,7 +62,7 @@ def fit_series(material: Material) -> tuple[SeriesModel, Fitted]:
         ),
         background=np.empty(0),
     )
-    reading = model.reading(rows, sensed)
+    reading = model.reading(rows, values, fitted.departures)
     if makes_a_choice(settings):
         return ChosenSeriesModel(**asdict(model) | fit_choice(reading, usable, material)), fitted
     return replace(model, background=material.background(reading[usable])), fitted

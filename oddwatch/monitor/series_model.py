@@ -1,7 +1,7 @@
 """One published version of a series' unsupervised model, and how it reads rows."""
 
 from collections.abc import Sequence
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import msgspec
 import numpy as np
@@ -11,22 +11,14 @@ from oddwatch.active.reading import Reading
 from oddwatch.detectors.baseline import Baseline
 from oddwatch.detectors.forecaster import Forecaster
 from oddwatch.detectors.mahalanobis import Mahalanobis
-from oddwatch.detectors.residuals import Residuals, Scales
+from oddwatch.detectors.residuals import Scales
 from oddwatch.monitor.gauge import COUNTER_REACH, Gauge
-from oddwatch.monitor.series_signals import FLOOR, REACH, measure, weigh
+from oddwatch.monitor.series_signals import FLOOR, REACH, read_departures
 from oddwatch.records import MemberReport
-from oddwatch.rows import Rows
+from oddwatch.rows import Observed, Rows
 from oddwatch.settings import Direction, FeatureSettings
 
 CONTEXT = REACH + COUNTER_REACH  # the earlier rows that a row's reading depends on
-
-
-class Sensed(NamedTuple):
-    """Rows before calibration: each detector's raw score (rows, detectors), and the paging signals (rows, rules)."""
-
-    residuals: Residuals
-    scores: np.ndarray
-    signals: np.ndarray
 
 
 class SeriesModel(msgspec.Struct, frozen=True, tag=True):
@@ -86,12 +78,10 @@ class SeriesModel(msgspec.Struct, frozen=True, tag=True):
         ]
         return replace(self, scales=replace(self.scales, ignored=np.array(ignored, float).T.copy()))
 
-    def expect(self, rows: Rows, level: np.ndarray, first: int = 0) -> Rows:
-        """Consecutive rows, those from `first` on with their expected values. Advances the `level`."""
-        expected = rows.expected.copy()
+    def expect(self, rows: Observed, level: np.ndarray, first: int = 0) -> None:
+        """Fill in what was expected of consecutive rows, from `first` on. Advances the `level`."""
         times, values = self.gauge.clock(rows), self.gauge.numbers(rows)
-        expected[first:, : self.gauge.width] = self.baseline.expect(times, values, level, first)
-        return replace(rows, expected=expected)
+        rows.expected[first:, : self.gauge.width] = self.baseline.expect(times, values, level, first)
 
     def level_of(self, rows: Rows) -> np.ndarray:
         """The level state in which these consecutive rows would be typical."""
@@ -100,8 +90,9 @@ class SeriesModel(msgspec.Struct, frozen=True, tag=True):
     def hindsight(self, rows: Rows) -> Rows:
         """Rows in any order, with what this model expects of them, though they came before it."""
         order = np.argsort(rows.times, kind="stable")
-        first = rows[order[: 3 if self.baseline.young else 200]]
-        return self.expect(rows[order], self.level_of(first))[np.argsort(order)]
+        ordered = rows[order]
+        self.expect(ordered, self.level_of(ordered[: 3 if self.baseline.young else 200]))
+        return ordered[np.argsort(order)]
 
     def band(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
         """The expected values (rows, features), and how far each feature's normal range reaches to either side."""
@@ -111,26 +102,27 @@ class SeriesModel(msgspec.Struct, frozen=True, tag=True):
         """How far consecutive rows are from what was expected, in their own units."""
         return np.asarray(self.gauge.numbers(rows) - rows.expected[:, : self.gauge.width])
 
-    def read(self, rows: Rows) -> Reading:
-        """Read consecutive rows. The first `CONTEXT` only serve as the past of the others."""
+    def read(self, rows: Observed, first: int = 0) -> Reading:
+        """Read consecutive rows from `first` on. Each needs the `CONTEXT` rows before it as its past."""
         values = self.gauge.numbers(rows)
-        residuals = self.scales.residuals(values, values - rows.expected[:, : self.gauge.width])
-        return self.reading(rows, sense(residuals, self.forecaster, self.mahalanobis))
+        return self.reading(rows, values, values - rows.expected[:, : self.gauge.width], first)
 
-    def reading(self, rows: Rows, sensed: Sensed) -> Reading:
-        departures, steps, _, peak = sensed.residuals
-        detectors, totals, blame, extent, vectors = weigh(
-            departures, steps, peak, sensed.scores, sensed.signals, self.typical, self.limits, self.voice
+    def reading(self, rows: Observed, values: np.ndarray, departures: np.ndarray, first: int = 0) -> Reading:
+        reading = Reading(
+            self.gauge.clock(rows)[first:],
+            *read_departures(
+                values,
+                departures,
+                first,
+                (self.scales.per_unit, self.scales.ignored),
+                self.forecaster.arrays,
+                (self.mahalanobis.whitening, self.mahalanobis.offset),
+                (self.typical, self.limits, self.voice),
+            ),
         )
-        if indicators := self.gauge.indicators(rows):
-            vectors = np.concatenate([vectors, *indicators], axis=1)
-        times, evidence, alarm, interest = self.gauge.clock(rows), totals[0], totals[1], totals[2]
-        return Reading(times, detectors, evidence, alarm, interest, blame, departures, extent, vectors)
-
-
-def sense(residuals: Residuals, forecaster: Forecaster, mahalanobis: Mahalanobis) -> Sensed:
-    forecast = forecaster.score(residuals.departures)
-    return Sensed(residuals, *measure(*residuals, forecast, mahalanobis.whitening, mahalanobis.offset))
+        if self.gauge.categories:
+            reading.vectors = np.concatenate([reading.vectors, *self.gauge.indicators(rows[first:])], axis=1)
+        return reading
 
 
 def typical_scores(scores: np.ndarray) -> np.ndarray:

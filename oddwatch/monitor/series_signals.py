@@ -7,9 +7,13 @@ import numpy as np
 
 from oddwatch.compiled import compiled
 from oddwatch.detectors.base import LAGS
+from oddwatch.detectors.forecaster import least_errors
 from oddwatch.detectors.mahalanobis import distances
 from oddwatch.detectors.numerics import FADING_ROWS, fading, length, mean_size
 from oddwatch.detectors.paging import RULES, Rule
+from oddwatch.detectors.residuals import scale
+
+Arrays = tuple[np.ndarray, ...]
 
 REACH = FADING_ROWS - 1 + LAGS
 WEIGHTS = np.array([1.0, 1.0, 1.0, 1.3, 0.3], np.float32)
@@ -17,6 +21,22 @@ FLOOR = 0.01  # keeps a detector that has always read 0 from dividing by it
 
 _DETECTORS = len(WEIGHTS)
 _FORECAST, _DEPARTURE, _MAHALANOBIS, _JUMP, _STEP = range(_DETECTORS)
+
+
+@compiled
+def read_departures(
+    values: np.ndarray,
+    departures: np.ndarray,
+    first: int,
+    scales: Arrays,
+    forecaster: Arrays,
+    mahalanobis: Arrays,
+    calibration: Arrays,
+) -> Arrays:
+    """The fields of a `Reading` that follow its times, from row `first` on."""
+    departures, steps, jumps, peak = scale(values, departures, *scales)
+    scores, signals = measure(departures, steps, jumps, peak, least_errors(departures, *forecaster), *mahalanobis)
+    return _weigh(first, departures, steps, peak, scores, signals, *calibration)
 
 
 @compiled
@@ -57,7 +77,8 @@ def measure(
 
 
 @compiled
-def weigh(
+def _weigh(
+    first: int,
     departures: np.ndarray,
     steps: np.ndarray,
     peak: np.ndarray,
@@ -66,15 +87,16 @@ def weigh(
     typical: np.ndarray,
     limits: np.ndarray,
     voice: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """A reading's detectors, its evidence, alarm and interest (3, rows), and its blame, extent and vectors."""
+) -> Arrays:
     rows, width = departures.shape
     now, squares = np.empty((rows, _DETECTORS), np.float32), np.empty((rows, _DETECTORS), np.float32)
     for i in range(rows):
         for d in range(_DETECTORS):
             now[i, d] = (scores[i, d] + FLOOR) / typical[d]
             squares[i, d] = now[i, d] * now[i, d]
-    lately, totals, extent = fading(squares, 0.7), np.empty((3, rows), np.float32), np.empty((rows, 2))
+    lately, now, rows = fading(squares, 0.7)[first:], now[first:], rows - first
+    departures, steps, signals = departures[first:], steps[first:], signals[first:]
+    totals, extent = np.empty((3, rows), np.float32), np.empty((rows, 2))
     first_feature = 2 * _DETECTORS + RULES
     blame, vectors = np.empty((rows, width), np.float32), np.empty((rows, first_feature + 2 * width), np.float32)
     for i in range(rows):
@@ -92,11 +114,11 @@ def weigh(
             vector[2 * _DETECTORS + r] = np.arcsinh(way)
             alarm = max(alarm, float(way) * (1.0 if r == Rule.SPIKE.value else still_out))
         totals[0, i], totals[1, i], totals[2, i] = evidence / weight, alarm, interest * (now[i, _STEP] + 0.1)
-        extent[i, 0], extent[i, 1] = peak[i], _rows_out(scores, i)
+        extent[i, 0], extent[i, 1] = peak[first + i], _rows_out(scores, first + i)
         for j in range(width):
             blame[i, j] = (abs(departures[i, j]) + np.float32(0.3) * steps[i, j]) * voice[j]
             vector[first_feature + j], vector[first_feature + width + j] = departures[i, j], steps[i, j]
-    return lately, totals, blame, extent, vectors
+    return lately, totals[0], totals[1], totals[2], blame, departures, extent, vectors
 
 
 @compiled

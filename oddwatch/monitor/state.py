@@ -23,7 +23,7 @@ from oddwatch.monitor.timeline import Cursor
 from oddwatch.packing import pack, unpack
 from oddwatch.published.judge import PublishedJudge
 from oddwatch.records import TrainingReport
-from oddwatch.rows import Rows
+from oddwatch.rows import Observed
 from oddwatch.settings import Kind, StreamSettings
 
 T = TypeVar("T")
@@ -69,7 +69,7 @@ class State:
         self.history = History(self.changed, self.head.points)
         self.labels = LabelBook(self.changed, stored)
         self.incidents = IncidentBook(self.changed, stored)
-        self.context: Rows | None = None  # the cursor's rows, kept at hand
+        self.context: Observed | None = None  # the cursor's rows, kept at hand
 
     @cached_property
     def packed(self) -> dict[str, bytes]:

@@ -18,7 +18,7 @@ from oddwatch.detectors.twins import Twins
 from oddwatch.monitor.gauge import Gauge
 from oddwatch.monitor.series_model import SeriesModel
 from oddwatch.monitor.timeline import Cursor
-from oddwatch.rows import Rows
+from oddwatch.rows import Observed
 
 
 def warm_up() -> None:
@@ -37,8 +37,9 @@ def warm_up() -> None:
         limits=np.outer([0, 1], np.ones(RULES)),
         background=square,
     )
-    rows = Rows.unscored(0, np.arange(8.0), np.eye(8, 2), series=True)
-    reading = model.read(model.expect(rows, level_state(one)))
+    rows = Observed.fresh(0, np.arange(8.0), np.eye(8, 2), series=True)
+    model.expect(rows, level_state(one))
+    reading = model.read(rows)
     Aggregator.fit(reading.vectors, rows.ids == 0, reading.vectors, seed=0).chance(reading.vectors)
     Cursor().run_length(rows.times)
     SeriesJudge().judge(reading, 1)

@@ -17,7 +17,7 @@ from oddwatch.monitor.material import Material
 from oddwatch.monitor.parts import Changes
 from oddwatch.monitor.patience import Patience
 from oddwatch.monitor.schedule import WARM_UP_POINTS
-from oddwatch.monitor.scoring import judged, rows_of, verdicts_of
+from oddwatch.monitor.scoring import judged, points_of, verdicts_of
 from oddwatch.monitor.series_model import CONTEXT, SeriesModel
 from oddwatch.records import Incident, IncidentState, Verdicts
 from oddwatch.rows import Rows
@@ -36,7 +36,7 @@ def judge_whole(
     if len(batch) < WARM_UP_POINTS:
         raise InvalidInputError(f"values: got {len(batch)} rows, and training needs at least {WARM_UP_POINTS}")
     batch, series = batch.arranged(None), settings.kind is Kind.SERIES
-    features, rows = batch.features or [], rows_of(batch, settings, 0)
+    features, rows = batch.features or [], points_of(batch, settings, 0).unscored()
     order = np.argsort(rows.times, kind="stable") if series else rows.ids
     rows = replace(rows[order], ids=rows.ids)
     drawn = rows if series else rows[np.random.default_rng(settings.seed).permutation(len(rows))[:_MOST_EVENTS]]
