@@ -52,6 +52,7 @@ def prepare(data_dir: Path, config: Config) -> Iterator[PrivateRedis]:
             "appendfsync": "always",
             "auto-aof-rewrite-min-size": "512mb",
             "rdbcompression": "no",  # numbers hardly shrink, and trying takes a core from scoring
+            "zset-max-ziplist-entries": 8,  # each write to a compact sorted set parses all its scores
             "maxmemory": config.private_redis_mib * MIB if config.private_redis_mib else _half_of_memory(),
             "maxmemory-policy": "noeviction",
             "loglevel": "warning",

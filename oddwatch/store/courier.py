@@ -1,18 +1,16 @@
-"""Commands that concurrent requests make, carried to Redis together."""
+"""Calls that concurrent requests make, carried to Redis together."""
 
 import asyncio
 from collections import deque
 from typing import Any
 
-from redis.exceptions import NoScriptError
-
 from oddwatch.store import keys
-from oddwatch.store.connection import AsyncRedis, is_cluster, reaching_redis
-from oddwatch.store.scripts import Call
+from oddwatch.store.connection import AsyncRedis, is_cluster
+from oddwatch.store.scripts import Call, checked, try_all
 
-_Waiting = tuple[tuple[Any, ...], asyncio.Future[Any]]
+_Waiting = tuple[Call, asyncio.Future[Any]]
 
-_MOST_COMMANDS = 256  # in one trip, so that Redis serves the workers in between
+_MOST_CALLS = 256  # in one trip, so that Redis serves the workers in between
 
 
 class Courier:
@@ -23,44 +21,30 @@ class Courier:
         self._waiting: deque[_Waiting] = deque()
         self._trips: asyncio.Task[None] | None = None
 
-    async def ask(self, *command: Any) -> Any:
-        with reaching_redis():
-            return await self._send(command)
-
     async def run(self, call: Call) -> Any:
-        with reaching_redis():
-            try:
-                return await self._send(call.by_digest)
-            except NoScriptError:
-                return await self._send(call.in_full)
-
-    def _send(self, command: tuple[Any, ...]) -> asyncio.Future[Any]:
         reply = asyncio.get_running_loop().create_future()
-        self._waiting.append((command, reply))
+        self._waiting.append((call, reply))
         if self._trips is None:
             self._trips = asyncio.create_task(self._travel())
-        return reply
+        return checked(await reply)
 
     async def _travel(self) -> None:
         try:
             while self._waiting:
-                await self._trip([self._waiting.popleft() for _ in range(min(len(self._waiting), _MOST_COMMANDS))])
+                await self._trip([self._waiting.popleft() for _ in range(min(len(self._waiting), _MOST_CALLS))])
         finally:
             self._trips = None
 
     async def _trip(self, load: list[_Waiting]) -> None:
         try:
-            pipeline = self._client.pipeline(transaction=False)
-            for command, _ in load:
-                pipeline.execute_command(*command)
-            results = await pipeline.execute(raise_on_error=False)
+            results = await try_all(self._client, [call for call, _ in load])
         except Exception as error:  # noqa: BLE001  each caller gets it, the queued ones too rather than a second wait
             load += self._waiting
             self._waiting.clear()
             results = [error] * len(load)
         for (_, reply), result in zip(load, results, strict=True):
             if not reply.done():  # its caller may have given up
-                (reply.set_exception if isinstance(result, Exception) else reply.set_result)(result)
+                reply.set_result(result)
 
 
 def couriers(client: AsyncRedis) -> list[Courier]:

@@ -1,5 +1,6 @@
 """A command on its way to a scorer, and its outcome on the way back."""
 
+from collections.abc import Sequence
 from typing import Any, Generic, NamedTuple, Self, TypeVar, cast
 
 from msgspec import Struct
@@ -36,6 +37,9 @@ class Outcome(Struct, Generic[R], frozen=True, omit_defaults=True):
     @classmethod
     def failure(cls, error: errors.OddwatchError) -> Self:
         return cls(error=(type(error).__name__, str(error)))
+
+
+Done = Sequence[tuple[Entry, Outcome[Any]]]  # the entries that a turn applied
 
 
 def result_of(data: bytes, returns: type[R]) -> R:

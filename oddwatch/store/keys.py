@@ -88,13 +88,8 @@ def staging_keys(name: str) -> tuple[bytes, bytes]:
     return STAGED[shard], f"oddwatch:{{{_TAGS[shard]}}}:parts:{name}".encode()
 
 
+@lru_cache(maxsize=16_384)
 def stream_keys(name: str) -> StreamKeys:
     # The name comes last, so no name can spell another stream's key or change the hash tag.
     tag = _TAGS[shard_of(name)]
     return StreamKeys(*(f"oddwatch:{{{tag}}}:{field}:{name}".encode() for field in StreamKeys._fields))
-
-
-@lru_cache(maxsize=16_384)
-def script_keys(name: str) -> tuple[bytes, ...]:
-    """The KEYS of every script that acts on the stream `name`."""
-    return (*SHARDS[shard_of(name)], *stream_keys(name))

@@ -1,6 +1,6 @@
 """What the API must know of a stream to refuse a bad batch before storing it."""
 
-import secrets
+import random
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property
@@ -16,10 +16,11 @@ from oddwatch.store.connection import AsyncRedis, execute
 from oddwatch.store.rules import Inherited, Rules, in_force
 
 _FIXED = ("kind", "categorical")
+_random = random.Random()  # tokens need only differ, and each turn makes one
 
 
 def new_token() -> str:
-    return secrets.token_hex(6)
+    return _random.randbytes(6).hex()
 
 
 def no_such_stream(name: str) -> NotFoundError:

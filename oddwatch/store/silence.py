@@ -6,6 +6,7 @@ silent.
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -43,12 +44,17 @@ class Patience:
         """At least daily, so that a changed expiry takes effect."""
         return min(self.expiry_seconds or DAY, DAY)
 
-    def arrival(self, batch: Batch, kind: Kind, sender: str) -> dict[str, object]:
-        """What the append script needs to learn from this batch."""
-        return {
-            **_PACING,
-            "grace": self.grace_seconds,
-            "watched": kind is Kind.SERIES,
-            "newest": float(batch.timestamps[-1]),
-            "sender": tags.code(f"\n{sender}"),
-        }
+    @property
+    def constants(self) -> dict[str, float]:
+        """For the append script."""
+        return {**_PACING, "grace": self.grace_seconds, "idle_check": self.idle_check_seconds}
+
+
+def arrival(batch: Batch, kind: Kind, sender: str) -> dict[str, object]:
+    """What the append script needs to learn from this batch."""
+    return {"watched": kind is Kind.SERIES, "newest": batch.timestamps.item(-1), "sender": _code(sender)}
+
+
+@lru_cache(maxsize=1024)
+def _code(sender: str) -> str:
+    return tags.code(f"\n{sender}")

@@ -10,7 +10,6 @@ from oddwatch.store.connection import Redis, reaching_redis
 from oddwatch.store.scripts import Script, run
 
 _SNAPSHOT, _RESTORE = Script("snapshot"), Script("restore")
-_FIRST_OWN = len(keys.ShardKeys._fields) + 1  # in a script's KEYS, which count from 1
 
 
 class Content(Struct, frozen=True):
@@ -37,7 +36,7 @@ def names(client: Redis) -> list[str]:
 
 def take(client: Redis, name: str) -> Snapshot | None:
     """None if there is no such stream."""
-    if not (reply := run(client, _SNAPSHOT(name, first_own=_FIRST_OWN))):
+    if not (reply := run(client, _SNAPSHOT(name))):
         return None
     own, ranks, open_incidents = reply
     return Snapshot(
@@ -53,7 +52,7 @@ def take(client: Redis, name: str) -> Snapshot | None:
 
 def put(client: Redis, snapshot: Snapshot) -> None:
     own = [
-        {"place": _FIRST_OWN + keys.StreamKeys._fields.index(key), "is_list": held.is_list, "items": len(held.items)}
+        {"place": keys.StreamKeys._fields.index(key) + 1, "is_list": held.is_list, "items": len(held.items)}
         for key, held in snapshot.own.items()
     ]
     items = (item for held in snapshot.own.values() for item in held.items)

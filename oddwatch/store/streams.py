@@ -33,7 +33,7 @@ from oddwatch.store.room import Room
 from oddwatch.store.rulebook import Rulebook
 from oddwatch.store.rules import Rules
 from oddwatch.store.scripts import Script
-from oddwatch.store.silence import Patience
+from oddwatch.store.silence import Patience, arrival
 from oddwatch.store.turns import KEPT_RESULTS
 
 R = TypeVar("R")
@@ -41,7 +41,7 @@ R = TypeVar("R")
 MAX_WAITING_CALLS = 256
 KEPT_RECEIPTS = 1000  # besides those of batches that may still be waiting
 
-_APPEND, _DELETE = Script("append"), Script("delete")
+_LAYOUT, _DELETE = Script("layout"), Script("delete")
 _REREAD_SECONDS = 0.25
 _AT_ONCE = 256  # streams of one request, so that other requests get their turn
 _KEY_REUSED = "Idempotency-Key: already used for a batch with other values; use one per batch"
@@ -92,6 +92,14 @@ class Streams:
     def __init__(self, client: AsyncRedis, replies: Replies, rulebook: Rulebook, limits: Limits) -> None:
         self._client, self._replies, self._rulebook, self._limits = client, replies, rulebook, limits
         self._couriers, self._room = couriers(client), Room(client, limits.max_streams)
+        self._append_script = Script(
+            "append",
+            max_batches=limits.max_backlog_batches,
+            max_bytes=limits.max_backlog_bytes,
+            max_calls=MAX_WAITING_CALLS,
+            kept_receipts=KEPT_RECEIPTS + limits.max_backlog_batches,
+            **limits.patience.constants,
+        )
         # A guess that saves a round trip for each batch; the append checks it.
         self._layouts: LRUCache[str, Layout] = LRUCache(1_000_000, lambda layout: 20 + len(layout.features or ()))
 
@@ -110,7 +118,7 @@ class Streams:
             return
 
     async def delete(self, name: str) -> None:
-        if not await self._courier(name).run(_DELETE(name, group=keys.SCORER_GROUP)):
+        if not await self._courier(name).run(_DELETE(name)):
             raise no_such_stream(name)
         self._room.release()
 
@@ -160,7 +168,7 @@ class Streams:
             results += await asyncio.gather(*map(store, parcels[start : start + _AT_ONCE]))
             if isinstance(results[-1], UnavailableError) and start + _AT_ONCE < len(parcels):
                 try:
-                    await self._courier("").ask("EXISTS", keys.RULES)
+                    await self._read_layout("")
                 except UnavailableError as error:  # Redis is gone, and each further group would wait for it anew
                     return results + [error] * (len(parcels) - len(results))
         await self._follow_if_changed([parcel.name for parcel in parcels], rules)
@@ -268,8 +276,8 @@ class Streams:
                     layout,
                     changed,
                     is_batch=True,
-                    arrival=sender and self._limits.patience.arrival(batch, layout.settings.kind, sender),
-                    **self._receipt(batch, idempotency_key),
+                    arrival=sender and arrival(batch, layout.settings.kind, sender),
+                    **_receipt(batch, idempotency_key),
                 )
             except _StaleLayoutError:
                 guess = None
@@ -305,15 +313,6 @@ class Streams:
                 for name in names:
                     await self.configure(name, {}, create=False)
 
-    def _receipt(self, batch: Batch, idempotency_key: str | None) -> dict[str, Any]:
-        if idempotency_key is None:
-            return {}
-        return {
-            "receipt": _digest(idempotency_key),
-            "checksum": _checksum(batch),
-            "kept_receipts": KEPT_RECEIPTS + self._limits.max_backlog_batches,
-        }
-
     async def _append(
         self, name: str, entry: bytes, seen: Layout | None = None, changed: Layout | None = None, **fields: Any
     ) -> tuple[int, bool]:
@@ -329,16 +328,7 @@ class Streams:
             fields["tags"] = " ".join(tags.codes(changed.settings.tags))
             if seen and not seen.revision and changed.in_force and fields.get("is_batch"):
                 blobs.append(pack_entry(Configure(changed.in_force)))
-        call = _APPEND(
-            name,
-            *blobs,
-            max_batches=self._limits.max_backlog_batches,
-            max_bytes=self._limits.max_backlog_bytes,
-            max_calls=MAX_WAITING_CALLS,
-            idle_check=self._limits.patience.idle_check_seconds,
-            **fields,
-        )
-        reply = await self._courier(name).run(call)
+        reply = await self._courier(name).run(self._append_script(name, *blobs, **fields))
         if seen and not seen.revision and reply[0] != b"stored":
             self._room.release()
         match reply:
@@ -359,12 +349,16 @@ class Streams:
         return self._couriers[keys.shard_of(name)]
 
     async def _read_layout(self, name: str) -> Layout:
-        stored = await self._courier(name).ask("HGET", keys.stream_keys(name).meta, "layout")
+        stored = await self._courier(name).run(_LAYOUT(name))
         if stored is None:
             self._layouts.pop(name, None)
             return Layout()
         layout = self._layouts[name] = unpack(stored, Layout)
         return layout
+
+
+def _receipt(batch: Batch, idempotency_key: str | None) -> dict[str, str]:
+    return {} if idempotency_key is None else {"receipt": _digest(idempotency_key), "checksum": _checksum(batch)}
 
 
 def _digest(idempotency_key: str) -> str:

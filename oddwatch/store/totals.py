@@ -1,14 +1,13 @@
 """Counts of what all scorers have done. Each commit adds to its shard's, so none is lost or doubled."""
 
-from collections import Counter
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections import defaultdict
+from typing import NamedTuple
 
 from oddwatch.settings import Kind
 from oddwatch.store import keys
 from oddwatch.store.commands import Ingest, Scored
 from oddwatch.store.connection import AsyncRedis, execute
-from oddwatch.store.entries import Entry, Outcome
+from oddwatch.store.entries import Done
 from oddwatch.store.flagged import FlaggedEvent
 
 
@@ -18,9 +17,10 @@ class Totals(NamedTuple):
     set_aside: int
 
 
-def counted(done: Sequence[tuple[Entry, Outcome[Any]]], kind: Kind) -> dict[str, object]:
+def counted(done: Done, kind: Kind) -> dict[str, object]:
     """The commit script's `totals` and, if this turn flagged any events, its `flagged`."""
-    totals, latest = Counter[str](), None
+    totals: dict[str, int] = defaultdict(int)
+    latest = None
     for entry, outcome in done:
         if not isinstance(entry.command, Ingest):
             continue

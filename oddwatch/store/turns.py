@@ -11,7 +11,7 @@ from oddwatch.records import Incident, IncidentState
 from oddwatch.store import keys, places, totals
 from oddwatch.store.commands import Ingest
 from oddwatch.store.connection import Redis
-from oddwatch.store.entries import Entry, Outcome
+from oddwatch.store.entries import Done
 from oddwatch.store.layout import new_token
 from oddwatch.store.scripts import Call, Script, run, run_all
 from oddwatch.store.wakeups import Wakeup
@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 KEPT_RESULTS = 128
 KEPT_SET_ASIDE = 32
 
-_BEGIN, _COMMIT, _POSTPONE = Script("begin"), Script("commit"), Script("postpone")
+_BEGIN, _POSTPONE = Script("begin"), Script("postpone")
+_COMMIT = Script("commit", kept_results=KEPT_RESULTS, kept_set_aside=KEPT_SET_ASIDE, jobs_channel=keys.JOBS_CHANNEL)
 _TURN_ENTRIES, _TURN_BYTES = 64, 1 << 20
 _FIRST_MODEL_HEAD_START_SECONDS = 10**8
 
@@ -85,7 +86,7 @@ class Turns:
         return bool(run(self._client, _POSTPONE(wakeup.stream, wakeup=wakeup.id, cause=cause)))
 
 
-def finish(turn: Turn, done: Sequence[tuple[Entry, Outcome[Any]]], monitor: Monitor) -> Commit:
+def finish(turn: Turn, done: Done, monitor: Monitor) -> Commit:
     """Prepare the commit of a turn's first entries, with whatever they changed in `monitor`."""
     scored, replies = turn.scored, []
     for entry, outcome in done:
@@ -107,7 +108,6 @@ def finish(turn: Turn, done: Sequence[tuple[Entry, Outcome[Any]]], monitor: Moni
     call = _COMMIT(
         turn.wakeup.stream,
         *blobs,
-        group=keys.SCORER_GROUP,
         wakeup=turn.wakeup.id,
         incarnation=turn.incarnation,
         version=turn.version,
@@ -115,8 +115,6 @@ def finish(turn: Turn, done: Sequence[tuple[Entry, Outcome[Any]]], monitor: Moni
         change=change,
         scored=scored,
         bytes=sum(map(len, turn.entries[: len(done)])),
-        kept_results=KEPT_RESULTS,
-        kept_set_aside=KEPT_SET_ASIDE,
         **totals.counted(done, monitor.settings.kind),
     )
     return Commit(call, version)
@@ -135,7 +133,7 @@ def _describe(name: str, changes: Mapping[str, bytes | None], monitor: Monitor) 
         change["question"] = float(question)
     if job := monitor.job:
         head_start = _FIRST_MODEL_HEAD_START_SECONDS if job.version == 1 else 0
-        change["job"] = {"attempt": str(job.attempt), "head_start": head_start, "channel": keys.JOBS_CHANNEL}
+        change["job"] = {"attempt": str(job.attempt), "head_start": head_start}
     return change
 
 
@@ -149,7 +147,6 @@ def _listing(name: str, part: str, data: bytes | None) -> tuple[str, str, bool]:
 def _begin(wakeup: Wakeup, *, max_entries: int = _TURN_ENTRIES, **fields: object) -> Call:
     return _BEGIN(
         wakeup.stream,
-        group=keys.SCORER_GROUP,
         wakeup=wakeup.id,
         max_entries=max_entries,
         max_bytes=_TURN_BYTES,

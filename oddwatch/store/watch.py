@@ -106,7 +106,7 @@ def _expiries(held: list[tuple[str, _Meta]], moment: Moment, patience: Patience)
         layout = _layout(meta)
         if layout and layout.chosen.keys() <= {"tags", SUGGESTED} and not unpack(meta.status, Status).labels:
             idle = {"heard": meta.heard.decode(), "version": meta.version.decode()}
-            yield name, _DELETE(name, group=keys.SCORER_GROUP, idle=idle)
+            yield name, _DELETE(name, idle=idle)
 
 
 def _layout(meta: _Meta) -> Layout | None:

@@ -63,7 +63,7 @@ def test_a_batch_whose_commit_went_unanswered_is_scored_once(relayed):
     site, relay = relayed
     stream = site.stream()
 
-    relay.marker = b'"kept_results"'
+    relay.marker = b'"replies"'
     first_ids = [stream.score({"values": [[value]]})["first_id"] for value in (1, 2)]
 
     assert relay.marker is None

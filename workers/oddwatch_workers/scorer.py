@@ -4,10 +4,10 @@ import logging
 import math
 import time
 from collections import deque
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from oddwatch.errors import NewerFormatError, OddwatchError, UnavailableError
 from oddwatch.monitor.engine import Monitor, warm_up
@@ -15,7 +15,7 @@ from oddwatch.packing import unpack
 from oddwatch.store import keys, roster
 from oddwatch.store.commands import Adopt, FailTraining
 from oddwatch.store.connection import Redis
-from oddwatch.store.entries import Entry, Outcome
+from oddwatch.store.entries import Done, Entry, Outcome
 from oddwatch.store.roles import WorkerRole
 from oddwatch.store.stored import StoredParts
 from oddwatch.store.turns import Commit, Turn, Turns, finish
@@ -29,6 +29,11 @@ MAX_STRIKES = 3
 
 _TURN_SECONDS = 0.05  # after this, a stream's further entries wait for its next turn
 _COMMIT_SECONDS = 0.01  # finished turns share a round trip, but wait no longer than this for each other
+_FEW_TURNS = 128  # with fewer in hand, a commit brings more
+
+T = TypeVar("T")
+_Read = tuple[Turn, list[Entry]]
+_Applied = tuple[Turn, Done, Monitor]
 
 
 class _Played(NamedTuple):
@@ -77,27 +82,35 @@ class Scorer:
     def _serve(self, wakeups: Sequence[Wakeup]) -> None:
         """Turns are played in groups. A thread waits for Redis to store one group while the next is played."""
         suspects: list[Wakeup] = []
-        turns = deque(self._turns.begin(wakeups))
+        turns = deque(self._begin(wakeups, suspects))
         played = self._play_group(turns, suspects)
         while turns:
-            earlier, storing = played, self._waiter.submit(self._turns.commit, [each.commit for each in played])
-            played = self._play_group(turns, suspects)
+            # Reading pauses for a reclaim, which would take what is in hand for abandoned.
+            wanted = len(turns) < _FEW_TURNS and time.monotonic() < self._next_reclaim
+            reads = self._wakeups.reads_ahead(self._shards) if wanted else []
+            earlier, storing = played, self._waiter.submit(self._turns.commit, [each.commit for each in played], *reads)
+            played = self._play_group(turns, suspects, storing)
             self._keep(earlier, *storing.result())
+            turns += self._begin(self._wakeups.take_in_hand(), suspects)
         if played:
             self._commit(played, *self._wakeups.reads_ahead(self._shards))
         for wakeup in suspects:
             self._serve_alone(wakeup)
 
-    def _play_group(self, turns: deque[Turn], suspects: list[Wakeup]) -> list[_Played]:
-        played: list[_Played] = []
-        deadline = time.monotonic() + _COMMIT_SECONDS
-        while turns and not (played and time.monotonic() >= deadline):
-            turn = turns.popleft()
-            try:
-                played.append(_play(turn, self._cache.take(turn.wakeup.stream, turn.version) or self._open(turn)))
-            except Exception:  # noqa: BLE001  `_serve_alone` meets it again and reports it
-                suspects.append(turn.wakeup)
-        return played
+    def _begin(self, wakeups: Sequence[Wakeup], suspects: list[Wakeup]) -> list[_Read]:
+        return _each(_read, zip(self._turns.begin(wakeups)), suspects)
+
+    def _play_group(
+        self, turns: deque[_Read], suspects: list[Wakeup], storing: Future[Any] | None = None
+    ) -> list[_Played]:
+        """All turns take one step before any takes the next, which keeps that step's code in the processor's cache."""
+        deadline, applied = time.monotonic() + _COMMIT_SECONDS, list[_Applied]()
+        while turns and not (applied and time.monotonic() >= deadline and (not storing or storing.done())):
+            applied += _each(self._apply_cached, [turns.popleft()], suspects)
+        return _each(_finish, applied, suspects)
+
+    def _apply_cached(self, turn: Turn, entries: list[Entry]) -> _Applied:
+        return _apply_all(turn, entries, self._cache.take(turn.wakeup.stream, turn.version) or self._open(turn))
 
     def _serve_alone(self, wakeup: Wakeup) -> None:
         """Try the first entry of a turn that raised or whose scorer died, and give it up if it fails every time."""
@@ -114,7 +127,10 @@ class Scorer:
             if not (turn := self._turns.begin_alone(wakeup, strike=True)):
                 break
             try:
-                played = _play(turn, monitor) if turn.strikes <= MAX_STRIKES else _give_up(turn, entry, monitor, cause)
+                if turn.strikes > MAX_STRIKES:
+                    played = _finish(*_give_up(turn, entry, monitor, cause))
+                else:
+                    played = _finish(*_apply_all(*_read(turn), monitor))
             except NewerFormatError as error:
                 return self._postpone(wakeup, error)
             except Exception as error:
@@ -145,14 +161,31 @@ class Scorer:
             log.error("stream %r stays queued, since this scorer cannot read it", wakeup.stream, exc_info=error)
 
 
-def _play(turn: Turn, monitor: Monitor) -> _Played:
-    done: list[tuple[Entry, Outcome[Any]]] = []
-    deadline = time.monotonic() + _TURN_SECONDS
-    for data in turn.entries:
-        entry = unpack(data, Entry)
+def _each(step: Callable[..., T], items: Iterable[tuple[Turn, *tuple[Any, ...]]], suspects: list[Wakeup]) -> list[T]:
+    """The results of a step for each turn, except those that raise."""
+    results = []
+    for item in items:
+        try:
+            results.append(step(*item))
+        except Exception:  # noqa: BLE001  `_serve_alone` meets it again and reports it
+            suspects.append(item[0].wakeup)
+    return results
+
+
+def _read(turn: Turn) -> _Read:
+    return turn, [unpack(data, Entry) for data in turn.entries]
+
+
+def _apply_all(turn: Turn, entries: list[Entry], monitor: Monitor) -> _Applied:
+    deadline, done = time.monotonic() + _TURN_SECONDS, []
+    for entry in entries:
         done.append((entry, _apply(entry, monitor)))
         if time.monotonic() >= deadline:
             break
+    return turn, done, monitor
+
+
+def _finish(turn: Turn, done: Done, monitor: Monitor) -> _Played:
     return _Played(turn.wakeup.stream, finish(turn, done, monitor), monitor)
 
 
@@ -166,10 +199,9 @@ def _apply(entry: Entry, monitor: Monitor) -> Outcome[Any]:
         return Outcome.failure(error)
 
 
-def _give_up(turn: Turn, entry: Entry, monitor: Monitor, cause: str) -> _Played:
+def _give_up(turn: Turn, entry: Entry, monitor: Monitor, cause: str) -> _Applied:
     message = f"set aside after {MAX_STRIKES} tries: {cause}"
     log.error("stream %r: %s %s", turn.wakeup.stream, type(entry.command).__name__, message)
     if isinstance(entry.command, Adopt):
         FailTraining(entry.command.attempt, message).apply(monitor)
-    commit = finish(turn, [(entry, Outcome.failure(OddwatchError(message)))], monitor)
-    return _Played(turn.wakeup.stream, commit, monitor)
+    return turn, [(entry, Outcome.failure(OddwatchError(message)))], monitor

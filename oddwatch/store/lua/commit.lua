@@ -1,19 +1,27 @@
 -- End a turn: the acknowledgement, state, verdicts, indexes and replies take effect together or not at all.
 -- The blobs are the outcomes, then (if the state changed) the status and the parts written.
 
-local held = redis.call('HMGET', meta, 'wakeup', 'incarnation', 'version', 'job', 'model')
-if held[1] ~= args.wakeup or held[2] ~= args.incarnation or (held[3] or '') ~= args.version then return 0 end
+local held = read('wakeup', 'incarnation', 'version', 'job', 'model', 'waiting_bytes')
+if held.wakeup ~= args.wakeup or held.incarnation ~= args.incarnation or (held.version or '') ~= args.version then
+  return 0
+end
 
-local blobs_read = 1
+local blobs_read = 0
 local function next_blob()
   blobs_read = blobs_read + 1
-  return ARGV[blobs_read]
+  return blobs[blobs_read]
+end
+
+local function call_with_all(command, key, items)
+  for first = 1, #items, 1000 do  -- Lua unpacks only some thousands at once
+    redis.call(command, key, unpack(items, first, math.min(first + 999, #items)))
+  end
 end
 
 local function put_aside(number, entry)
   redis.call('HSET', set_aside, number, entry)
   local numbers = redis.call('HKEYS', set_aside)
-  if #numbers > args.kept_set_aside then redis.call('HDEL', set_aside, math.min(unpack(numbers))) end
+  if #numbers > KEPT_SET_ASIDE then redis.call('HDEL', set_aside, math.min(unpack(numbers))) end
 end
 
 local function index_incident(part, place, open)
@@ -28,7 +36,7 @@ local function schedule(job)
   if not job then return end
   redis.call('HSET', meta, 'job', job.attempt)
   redis.call('ZADD', jobs, now() - job.head_start, args.name)
-  redis.call('PUBLISH', job.channel, '')
+  redis.call('PUBLISH', JOBS_CHANNEL, '')
 end
 
 acknowledge()
@@ -37,7 +45,7 @@ for index, reply in ipairs(args.replies) do
   local outcome = next_blob()
   if reply.batch then
     redis.call('HSET', results, reply.batch, outcome)
-    redis.call('HDEL', results, reply.batch - args.kept_results)
+    redis.call('HDEL', results, reply.batch - KEPT_RESULTS)
     if reply.failed then put_aside(reply.batch, redis.call('LINDEX', inbox, index - 1)) end
   end
   if reply.channel then redis.call('PUBLISH', reply.channel, reply.ticket .. outcome) end
@@ -45,17 +53,23 @@ end
 
 local change = args.change
 if change then
-  redis.call('HSET', meta, 'version', change.version, 'model', change.model, 'status', next_blob())
-  for _, part in ipairs(change.written) do redis.call('HSET', state, part, next_blob()) end
-  for _, part in ipairs(change.removed) do redis.call('HDEL', state, part) end
+  write('version', change.version)
+  write('status', next_blob())
+  local written = {}
+  for place, part in ipairs(change.written) do written[2 * place - 1], written[2 * place] = part, next_blob() end
+  call_with_all('HSET', state, written)
+  call_with_all('HDEL', state, change.removed)
   for _, incident in ipairs(change.incidents) do index_incident(unpack(incident)) end
   if change.question then
     redis.call('ZADD', questions, change.question, args.name)
   else
     redis.call('ZREM', questions, args.name)
   end
-  if (change.job and change.job.attempt or false) ~= held[4] then schedule(change.job) end
-  if change.model ~= held[5] then redis.call('ZREM', stale, args.name) end  -- a failed training leaves it stale
+  if (change.job and change.job.attempt or false) ~= held.job then schedule(change.job) end
+  if change.model ~= held.model then  -- a failed training leaves it stale
+    write('model', change.model)
+    redis.call('ZREM', stale, args.name)
+  end
   if change.job then redis.call('ZADD', stale, 'NX', now(), args.name) end
 end
 
@@ -67,8 +81,8 @@ if args.flagged then
 end
 
 redis.call('LTRIM', inbox, #args.replies, -1)
-redis.call('HINCRBY', meta, 'waiting_bytes', -args.bytes)
-redis.call('HSET', meta, 'scored', args.scored)
+write('waiting_bytes', held.waiting_bytes - args.bytes)
+write('scored', args.scored)
 redis.call('HDEL', meta, 'wakeup', 'strikes', 'blocked')
 if redis.call('EXISTS', inbox) == 1 then wake() else redis.call('ZREM', behind, args.name) end
 return 1

@@ -12,5 +12,5 @@ if args.wakeup then acknowledge() end
 for _, part in ipairs(redis.call('HKEYS', places)) do unlist_incident(part) end
 unlist_tags()
 for _, index in ipairs(name_indexes()) do redis.call('ZREM', index, args.name) end
-redis.call('UNLINK', meta, state, inbox, results, receipts, receipt_order, set_aside, places, groups, silences)
+redis.call('UNLINK', unpack(own_keys()))
 return 1

@@ -3,7 +3,7 @@
 -- A full Redis judges a script by its first write: one that starts by removing something runs to its end, and one
 -- that starts by adding is refused whole. So workers' scripts remove first, and can drain a full server.
 
-local args = cjson.decode(ARGV[1])
+local args, blobs, unwritten  -- of the call in hand
 
 local moment
 local function now()
@@ -14,23 +14,37 @@ local function now()
   return moment
 end
 
--- A stream has one wake-up at a time, and meta names it: that is what keeps its turns in order.
-local function wake(...)
-  redis.call('HSET', meta, 'wakeup', redis.call('XADD', wakeups, '*', 'stream', args.name, ...))
+-- These fields of meta, by name.
+local function read(...)
+  local fields, values, held = {...}, redis.call('HMGET', meta, ...), {}
+  for place = 1, #fields do held[fields[place]] = values[place] end
+  return held
 end
 
-local function enqueue(entry)
-  redis.call('HINCRBY', meta, 'waiting_bytes', #entry)
+-- Set a field of meta when the call ends. One command for them all costs far less than one for each.
+local function write(field, value)
+  local count = #unwritten
+  unwritten[count + 1], unwritten[count + 2] = field, value
+end
+
+-- A stream has one wake-up at a time, and meta names it: that is what keeps its turns in order.
+local function wake(...)
+  write('wakeup', redis.call('XADD', wakeups, '*', 'stream', args.name, ...))
+end
+
+local function enqueue(entry, held)
+  held = held or read('incarnation', 'version', 'scored', 'waiting_bytes')
+  held.waiting_bytes = (held.waiting_bytes or 0) + #entry
+  write('waiting_bytes', held.waiting_bytes)
   if redis.call('RPUSH', inbox, entry) > 1 then return end
   redis.call('ZADD', behind, now(), args.name)
   if #entry > 4096 then return wake() end
   -- A small entry rides along with its wake-up, which spares the scorer a round trip.
-  local held = redis.call('HMGET', meta, 'incarnation', 'version', 'scored')
-  wake('incarnation', held[1], 'version', held[2] or '', 'scored', held[3] or 0, 'entry', entry)
+  wake('incarnation', held.incarnation, 'version', held.version or '', 'scored', held.scored or '0', 'entry', entry)
 end
 
 local function acknowledge()
-  redis.call('XACK', wakeups, args.group, args.wakeup)
+  redis.call('XACK', wakeups, SCORER_GROUP, args.wakeup)
   redis.call('XDEL', wakeups, args.wakeup)
 end
 

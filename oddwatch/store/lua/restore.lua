@@ -2,14 +2,14 @@
 
 if redis.call('EXISTS', meta) == 1 then return 0 end
 
-local first = 2
+local first = 1
 for _, key in ipairs(args.own) do
   local stop = first + key.items
   for item = first, stop - 1, key.is_list and 1 or 2 do
     if key.is_list then
-      redis.call('RPUSH', KEYS[key.place], ARGV[item])
+      redis.call('RPUSH', own_keys()[key.place], blobs[item])
     else
-      redis.call('HSET', KEYS[key.place], ARGV[item], ARGV[item + 1])
+      redis.call('HSET', own_keys()[key.place], blobs[item], blobs[item + 1])
     end
   end
   first = stop

@@ -1,11 +1,11 @@
--- Read all of a stream at one instant: its own keys (KEYS from `args.first_own` on), and its entries in the shard's sets.
+-- Read all of a stream at one instant: its own keys, and its entries in the shard's sets.
 
 if redis.call('EXISTS', meta) == 0 then return false end
 
 local own = {}
-for place = args.first_own, #KEYS do
-  local is_list = redis.call('TYPE', KEYS[place]).ok == 'list'
-  local items = is_list and redis.call('LRANGE', KEYS[place], 0, -1) or redis.call('HGETALL', KEYS[place])
+for _, key in ipairs(own_keys()) do
+  local is_list = redis.call('TYPE', key).ok == 'list'
+  local items = is_list and redis.call('LRANGE', key, 0, -1) or redis.call('HGETALL', key)
   own[#own + 1] = {is_list and 1 or 0, items}
 end
 
