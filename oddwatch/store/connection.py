@@ -19,7 +19,9 @@ AsyncRedis: TypeAlias = redis.asyncio.Redis
 
 log = logging.getLogger(__name__)
 
-_OPTIONS: dict[str, Any] = {"protocol": 2, "socket_timeout": 10, "socket_connect_timeout": 2}
+TIMEOUT_SECONDS = 10
+
+_OPTIONS: dict[str, Any] = {"protocol": 2, "socket_timeout": TIMEOUT_SECONDS, "socket_connect_timeout": 2}
 _CLUSTER = "+cluster://"
 _PASSING_REFUSALS = ("BUSY ", "MISCONF ", "NOREPLICAS ", "UNBLOCKED ")
 _OUTAGES = (

@@ -7,6 +7,7 @@ from typing import Any
 from oddwatch.store import keys
 from oddwatch.store.connection import AsyncRedis, is_cluster
 from oddwatch.store.scripts import Call, checked, try_all
+from oddwatch.store.trips import async_line
 
 _Waiting = tuple[Call, asyncio.Future[Any]]
 
@@ -17,7 +18,7 @@ class Courier:
     """Makes one round trip at a time, with all that gathered during the last. Redis syncs its log once for each."""
 
     def __init__(self, client: AsyncRedis) -> None:
-        self._client = client
+        self._line = async_line(client)
         self._waiting: deque[_Waiting] = deque()
         self._trips: asyncio.Task[None] | None = None
 
@@ -37,7 +38,7 @@ class Courier:
 
     async def _trip(self, load: list[_Waiting]) -> None:
         try:
-            results = await try_all(self._client, [call for call, _ in load])
+            results = await try_all(self._line, [call for call, _ in load])
         except Exception as error:  # noqa: BLE001  each caller gets it, the queued ones too rather than a second wait
             load += self._waiting
             self._waiting.clear()

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
+from functools import partial
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from redis.exceptions import NoScriptError
 
 from oddwatch.store import keys
 from oddwatch.store.connection import AsyncRedis, Redis, reaching_redis
-from oddwatch.store.exchange import exchange, exchange_async
+from oddwatch.store.trips import AsyncTrip, Trip, pipelined, pipelined_async
 
 # For a pipeline. A cluster client refuses TIME there, since it has no key to route it by.
 READ_CLOCK = ("EVAL", "local time = redis.call('TIME') return {time[1] + 0, time[2] + 0}", 1, keys.ROSTER)
@@ -95,30 +96,30 @@ class Bundle:
             replies[place] = reply if isinstance(reply, Exception) else reply[number]
 
 
-def run_all(client: Redis, calls: Sequence[Call], *after: tuple[Any, ...]) -> list[Any]:
+def run_all(trip: Trip, calls: Sequence[Call], *after: tuple[Any, ...]) -> list[Any]:
     """Make independent calls in one round trip, so that Redis syncs its log once for all of them.
 
     The commands `after` ride along, and the reply to one of them may be its error.
     """
     bundles, replies = Bundle.of(calls), [None] * len(calls)
-    results = exchange(client, [*(bundle.by_digest for bundle in bundles), *after])
+    results = trip([*(bundle.by_digest for bundle in bundles), *after])
     for bundle, result in zip(bundles, results, strict=False):
         unknown = isinstance(result, NoScriptError)
-        bundle.hand_out(exchange(client, [bundle.in_full])[0] if unknown else result, replies)
+        bundle.hand_out(trip([bundle.in_full])[0] if unknown else result, replies)
     return [*map(checked, replies), *results[len(bundles) :]]
 
 
 def run(client: Redis, call: Call) -> Any:
-    return run_all(client, [call])[0]
+    return run_all(partial(pipelined, client), [call])[0]
 
 
-async def try_all(client: AsyncRedis, calls: Sequence[Call]) -> list[Any]:
+async def try_all(trip: AsyncTrip, calls: Sequence[Call]) -> list[Any]:
     """Each call's reply or error, in one round trip."""
     bundles, replies = Bundle.of(calls), list[Any]([None] * len(calls))
-    results = await exchange_async(client, [bundle.by_digest for bundle in bundles])
+    results = await trip([bundle.by_digest for bundle in bundles])
     for bundle, result in zip(bundles, results, strict=True):
         unknown = isinstance(result, NoScriptError)
-        bundle.hand_out((await exchange_async(client, [bundle.in_full]))[0] if unknown else result, replies)
+        bundle.hand_out((await trip([bundle.in_full]))[0] if unknown else result, replies)
     return replies
 
 
@@ -126,7 +127,7 @@ async def run_all_async(client: AsyncRedis, calls: Sequence[Call]) -> list[Any]:
     """Make independent calls some at a time, so that Redis serves others in between."""
     replies: list[Any] = []
     for start in range(0, len(calls), _AT_ONCE):
-        replies += map(checked, await try_all(client, calls[start : start + _AT_ONCE]))
+        replies += map(checked, await try_all(partial(pipelined_async, client), calls[start : start + _AT_ONCE]))
     return replies
 
 

@@ -14,6 +14,7 @@ from oddwatch.store.connection import Redis
 from oddwatch.store.entries import Done
 from oddwatch.store.layout import new_token
 from oddwatch.store.scripts import Call, Script, run, run_all
+from oddwatch.store.trips import line
 from oddwatch.store.wakeups import Wakeup
 
 if TYPE_CHECKING:
@@ -57,14 +58,16 @@ class Commit(NamedTuple):
 
 
 class Turns:
+    """For one caller at a time."""
+
     def __init__(self, client: Redis) -> None:
-        self._client = client
+        self._client, self._line = client, line(client)
 
     def begin(self, wakeups: Sequence[Wakeup]) -> list[Turn]:
         """A turn for each wake-up that may still stand."""
         turns = [_turn(wakeup, *wakeup.opening[:-1], [wakeup.opening[-1]]) for wakeup in wakeups if wakeup.opening]
         if unread := [wakeup for wakeup in wakeups if not wakeup.opening]:
-            replies = run_all(self._client, [_begin(wakeup) for wakeup in unread])
+            replies = run_all(self._line, [_begin(wakeup) for wakeup in unread])
             turns += [_turn(wakeup, *reply) for wakeup, reply in zip(unread, replies, strict=True) if reply]
         return turns
 
@@ -78,7 +81,7 @@ class Turns:
 
         A commit is refused if the stream moved on or was deleted meanwhile.
         """
-        replies = run_all(self._client, [commit.call for commit in commits], *after)
+        replies = run_all(self._line, [commit.call for commit in commits], *after)
         return [bool(reply) for reply in replies[: len(commits)]], replies[len(commits) :]
 
     def postpone(self, wakeup: Wakeup, cause: str) -> bool:
