@@ -1,11 +1,12 @@
 """A fleet of single-metric streams with trained models and full history, fed many streams to a request.
 
 Training each would take hours, so the streams are copies of one trained stream for each sort of generated metric.
+Copies would all fall due for retraining at once, so in each round the share that would be due is asked to retrain.
 """
 
 import json
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 import psutil
@@ -18,6 +19,7 @@ from oddwatch.store import keys, snapshots
 from tests.service.harness import Site, eventually, new_site
 
 RETAINED, PER_REQUEST, IDLE_SECONDS = 10_000, 500, 30
+_RETRAINED_EVERY = 2000  # points
 _ROLES = ("api", "scorer", "trainer", "-server")
 
 
@@ -42,11 +44,18 @@ def requests(names: list[str], bodies: Callable[[int], object]) -> list[Request]
     return [("POST", "/v1/points", json.dumps(document).encode()) for document in documents]
 
 
+def with_retrainings(load: list[Request], streams: int) -> Iterator[Request]:
+    for number, request in enumerate(load):
+        if number % (_RETRAINED_EVERY // PER_REQUEST) == 0:
+            yield "POST", f"/v1/streams/s{number % streams}/models", None
+        yield request
+
+
 def count(site: Site, index: str) -> int:
     return sum(site.redis.zcard(getattr(shard, index)) for shard in keys.SHARDS)
 
 
-def feed(site: Site, load: list[Request]) -> None:
+def feed(site: Site, load: Iterable[Request]) -> None:
     """Send as fast as is scored: never more than a few requests ahead, so that the backlog stays flat."""
     for request in load:
         while count(site, "behind") > 2 * PER_REQUEST:
@@ -90,7 +99,8 @@ def time_fleet(site: Site, supervisor: int, streams: int, rounds: int) -> Iterat
     feed(site, first)
     yield "first_round_s", time.perf_counter() - began  # every stream is loaded from Redis
     usage, began = Usage(supervisor), time.perf_counter()
-    feed(site, [request for load in later for request in load])
+    feed(site, with_retrainings([request for load in later for request in load], streams))
+    eventually(lambda: not count(site, "stale"), 600)
     yield "points_per_s", streams * rounds / (time.perf_counter() - began)
     for role, seconds in usage.since().items():
         yield f"{role}_cpu_us_per_point", 1e6 * seconds / streams / rounds

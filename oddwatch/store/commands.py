@@ -89,8 +89,15 @@ class Configure(Command[None], frozen=True):
         monitor.configure(StreamSettings(**self.settings))
 
 
+class StoredBatch(Batch):
+    """A batch as an inbox gives it back. It was checked on its way in."""
+
+    def __post_init__(self) -> None:
+        pass
+
+
 class Ingest(Command[Scored], frozen=True):
-    batch: Batch
+    batch: StoredBatch
     once_per_time: bool = False
 
     def apply(self, monitor: Monitor) -> Scored:

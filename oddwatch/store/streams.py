@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 from cachetools import LRUCache
 from msgspec import structs
@@ -23,7 +23,7 @@ from oddwatch.errors import (
 )
 from oddwatch.packing import pack, unpack
 from oddwatch.store import keys, tags
-from oddwatch.store.commands import Command, Configure, Imported, Ingest, LabelPoints, Scored
+from oddwatch.store.commands import Command, Configure, Imported, Ingest, LabelPoints, Scored, StoredBatch
 from oddwatch.store.connection import AsyncRedis, execute, reaching_redis, read_field
 from oddwatch.store.courier import Courier, couriers
 from oddwatch.store.entries import Address, Entry, pack_entry, result_of
@@ -272,7 +272,7 @@ class Streams:
                 changed = None if batch.features == layout.features else layout.with_features(batch.features)
                 number, is_new = await self._append(
                     name,
-                    pack_entry(Ingest(batch, once_per_time), reply_to),
+                    pack_entry(Ingest(cast(StoredBatch, batch), once_per_time), reply_to),
                     layout,
                     changed,
                     is_batch=True,
