@@ -7,6 +7,7 @@ Copies would all fall due for retraining at once, so in each round the share tha
 import json
 import time
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import psutil
@@ -19,7 +20,7 @@ from oddwatch.store import keys, snapshots
 from tests.service.harness import Site, eventually, new_site
 
 RETAINED, PER_REQUEST, IDLE_SECONDS = 10_000, 500, 30
-_RETRAINED_EVERY = 2000  # points
+RETRAINED_EVERY = 2000  # points
 _ROLES = ("api", "scorer", "trainer", "-server")
 
 
@@ -44,23 +45,26 @@ def requests(names: list[str], bodies: Callable[[int], object]) -> list[Request]
     return [("POST", "/v1/points", json.dumps(document).encode()) for document in documents]
 
 
-def with_retrainings(load: list[Request], streams: int) -> Iterator[Request]:
-    for number, request in enumerate(load):
-        if number % (_RETRAINED_EVERY // PER_REQUEST) == 0:
-            yield "POST", f"/v1/streams/s{number % streams}/models", None
-        yield request
-
-
 def count(site: Site, index: str) -> int:
-    return sum(site.redis.zcard(getattr(shard, index)) for shard in keys.SHARDS)
+    pipeline = site.redis.pipeline(transaction=False)
+    for shard in keys.SHARDS:
+        pipeline.zcard(getattr(shard, index))
+    return sum(pipeline.execute())
 
 
-def feed(site: Site, load: Iterable[Request]) -> None:
+def feed(site: Site, load: list[Request], retrained: Iterable[str] = ()) -> None:
     """Send as fast as is scored: never more than a few requests ahead, so that the backlog stays flat."""
-    for request in load:
-        while count(site, "behind") > 2 * PER_REQUEST:
-            time.sleep(0.05)
-        send(site.port, [request])
+    due = iter(retrained)
+    with ThreadPoolExecutor(1) as aside:  # asking for a retraining waits for the scorer
+        asked = []
+        for number, request in enumerate(load):
+            while count(site, "behind") > 2 * PER_REQUEST:
+                time.sleep(0.05)
+            send(site.port, [request])
+            if number % (RETRAINED_EVERY // PER_REQUEST) == 0 and (name := next(due, None)):
+                asked.append(aside.submit(send, site.port, [("POST", f"/v1/streams/{name}/models", None)]))
+    for each in asked:
+        each.result()
     eventually(lambda: not count(site, "behind"))
 
 
@@ -99,7 +103,7 @@ def time_fleet(site: Site, supervisor: int, streams: int, rounds: int) -> Iterat
     feed(site, first)
     yield "first_round_s", time.perf_counter() - began  # every stream is loaded from Redis
     usage, began = Usage(supervisor), time.perf_counter()
-    feed(site, with_retrainings([request for load in later for request in load], streams))
+    feed(site, [request for load in later for request in load], (f"s{n}" for n in range(streams)))
     eventually(lambda: not count(site, "stale"), 600)
     yield "points_per_s", streams * rounds / (time.perf_counter() - began)
     for role, seconds in usage.since().items():
