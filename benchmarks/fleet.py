@@ -125,7 +125,7 @@ def time_first_models(site: Site, streams: int) -> Iterator[Figure]:
     yield "first_models_per_s", streams / (time.perf_counter() - began)
 
 
-def main(streams: int = 10_000, rounds: int = 16, new: int = 1000, scorers: int = 1) -> None:
+def main(streams: int = 10_000, rounds: int = 48, new: int = 1000, scorers: int = 1) -> None:
     with new_site() as site:
         supervisor = site.serve(scorers=scorers).pid
         for figure in time_fleet(site, supervisor, streams, rounds):

@@ -13,6 +13,7 @@ from oddwatch.rows import Rows
 
 _CHUNK_ROWS = 256
 _MERGE_COUNT = 16
+_KEPT_ROWS = 64  # when shedding; with these, single points seldom have to wait for a fetch
 _SEGMENT_BYTES, _TEXT_BYTES = 1500, 150  # in memory, besides the numbers
 _NARROW = 8  # features; up to here a row is mostly ids and times, which compress well
 
@@ -29,7 +30,7 @@ class Segment(msgspec.Struct, frozen=True):
 
     @property
     def nbytes(self) -> int:
-        texts = len(self.keys) + len(self.categories) * len(self.rows)
+        texts = len(self.keys) + len(self.categories) * len(self.rows.ids)
         return _SEGMENT_BYTES + self.rows.nbytes + _TEXT_BYTES * texts
 
 
@@ -55,7 +56,7 @@ class History:
     def append(self, segment: Segment) -> None:
         start = self.ids.stop
         self._starts.append(start)
-        self.ids = range(self.ids.start, start + len(segment.rows))
+        self.ids = range(self.ids.start, start + len(segment.rows.ids))
         self._write(start, segment)
         if self._ids_by_key is not None:
             self._ids_by_key.update(_keyed(start, segment))
@@ -74,11 +75,11 @@ class History:
             self._drop(start)
 
     def shed(self) -> None:
-        """Let go of all but the few rows that the next merge needs. A stream with keys needs all for every batch."""
+        """Let go of all but the few rows that the next merges need. A stream with keys needs all for every batch."""
         if not self._ids_by_key:
-            for start in [start for start in self._at_hand if start <= self.ids.stop - _MERGE_COUNT]:
+            self._ids_by_key, until = None, self.ids.stop - _KEPT_ROWS
+            for start in [start for start in self._at_hand if start <= until]:
                 self._let_go(start)
-            self._ids_by_key = None
 
     def revise(self, rows: Rows) -> None:
         """Replace all retained rows with these, which have the same ids."""

@@ -19,16 +19,13 @@ _BLAMED = 5
 
 
 class IncidentBook:
-    """A stream's latest incidents, by id. At most one is open."""
+    """A stream's latest incidents, by id. At most one is `open`: the last."""
 
     def __init__(self, changes: parts.Changes, stored: Mapping[str, bytes]) -> None:
         self._changes = changes
         self.all = {number: unpack(data, Incident) for number, data in parts.numbered(stored, parts.INCIDENT)}
-
-    @property
-    def open(self) -> Incident | None:
         latest = next(reversed(self.all.values()), None)
-        return latest if latest and latest.state is IncidentState.OPEN else None
+        self.open = latest if latest and latest.state is IncidentState.OPEN else None
 
     def observe(
         self, rows: Rows, blame: np.ndarray, features: list[str], settings: StreamSettings, step: float | None
@@ -103,6 +100,8 @@ class IncidentBook:
 
     def _put(self, incident: Incident) -> None:
         self.all[incident.id] = self._changes[f"{parts.INCIDENT}{incident.id}"] = incident
+        if incident.id == next(reversed(self.all)):
+            self.open = incident if incident.state is IncidentState.OPEN else None
 
 
 def _parted(points: np.ndarray | int, seconds: np.ndarray | float, step: float | None) -> np.ndarray:

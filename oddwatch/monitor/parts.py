@@ -73,11 +73,6 @@ class Changes:
         return taken
 
 
-def incident_id(name: str) -> int | None:
-    """The incident that this part holds, if it holds one."""
-    return int(name.removeprefix(INCIDENT)) if name.startswith(INCIDENT) else None
-
-
 def numbered(parts: Mapping[str, bytes], prefix: str) -> Iterator[tuple[int, bytes]]:
     """The parts of one family, by ascending number."""
     names = {int(name.removeprefix(prefix)): name for name in parts if name.startswith(prefix)}

@@ -72,7 +72,11 @@ class Schedule:
 
     def _cause(self, points: int, retention: int) -> str | None:
         fresh = points - self.last_stop
-        if self.attempts and (due := [cause for cause, count in self.requested.items() if count <= points]):
+        if (
+            self.requested
+            and self.attempts
+            and (due := [cause for cause, count in self.requested.items() if count <= points])
+        ):
             return due[0]
         if not self.published:
             return "first" if fresh >= WARM_UP_POINTS else None

@@ -22,8 +22,7 @@ R = TypeVar("R")
 MAX_PAGE_VALUES = 20_000
 
 
-@dataclass(frozen=True)
-class Scored:
+class Scored(Struct, frozen=True):
     """A batch's verdicts and keys, and whether a retraining was due right after it.
 
     `added` is the range of ids that it added, which leaves out the keys that were sent before.

@@ -17,8 +17,8 @@ class Totals(NamedTuple):
     set_aside: int
 
 
-def counted(done: Done, kind: Kind) -> dict[str, object]:
-    """The commit script's `totals` and, if this turn flagged any events, its `flagged`."""
+def counted(done: Done, kind: Kind) -> tuple[dict[str, int], str | None]:
+    """What a turn adds to the totals, and the latest event that it flagged, if any."""
     totals: dict[str, int] = defaultdict(int)
     latest = None
     for entry, outcome in done:
@@ -28,13 +28,13 @@ def counted(done: Done, kind: Kind) -> dict[str, object]:
             totals["set_aside"] += 1
             continue
         totals["points"] += scored.added[1] - scored.added[0]
-        if rows := _flagged_rows(scored):
+        if any(scored.verdicts.anomalous.tolist()) and (rows := _flagged_rows(scored)):
             totals["anomalous"] += len(rows)
             point_id, row = max(rows.items())
             key, time = scored.keys and scored.keys[row], entry.command.batch.timestamps[row]
             feature = scored.verdicts.top_features[row] or ""
             latest = FlaggedEvent(point_id, key or None, float(time), float(scored.verdicts.scores[row]), feature)
-    return {"totals": totals, "flagged": latest.encoded() if latest and kind is Kind.EVENTS else None}
+    return totals, latest.encoded() if latest and kind is Kind.EVENTS else None
 
 
 async def read(client: AsyncRedis) -> Totals:

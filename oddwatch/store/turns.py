@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from msgspec import Struct
+
 from oddwatch.monitor import parts
 from oddwatch.packing import pack, unpack
 from oddwatch.records import Incident, IncidentState
@@ -57,6 +59,27 @@ class Commit(NamedTuple):
     version: str
 
 
+class _Reply(Struct, omit_defaults=True):
+    """Where an outcome goes: to the request that waits for it, and under its batch's number."""
+
+    channel: str | None = None
+    ticket: str | None = None
+    batch: str | None = None
+    failed: bool = False
+
+
+class _Change(Struct, omit_defaults=True):
+    """What a change of state means for the stream's hashes and its shard's indexes."""
+
+    version: str
+    model: str
+    written: list[str]
+    removed: list[str]
+    incidents: list[tuple[str, str, bool]]
+    question: float | None = None
+    job: dict[str, object] | None = None
+
+
 class Turns:
     """For one caller at a time."""
 
@@ -91,23 +114,20 @@ class Turns:
 
 def finish(turn: Turn, done: Done, monitor: Monitor) -> Commit:
     """Prepare the commit of a turn's first entries, with whatever they changed in `monitor`."""
-    scored, replies = turn.scored, []
+    scored, replies, blobs = turn.scored, [], []
     for entry, outcome in done:
-        reply: dict[str, object] = entry.reply_to._asdict() if entry.reply_to else {}
-        if isinstance(entry.command, Ingest):
-            scored += 1
-            reply |= {"batch": scored, "failed": outcome.error is not None}
-        replies.append(reply)
-    blobs = [pack(outcome) for _, outcome in done]
+        is_batch, (channel, ticket) = isinstance(entry.command, Ingest), entry.reply_to or (None, None)
+        scored += is_batch
+        replies.append(_Reply(channel, ticket, str(scored) if is_batch else None, outcome.error is not None))
+        blobs.append(pack(outcome))
 
-    version = turn.version
-    change: dict[str, object] | None = None
+    change = None
     if changes := monitor.changes():
-        version, status = new_token(), monitor.status()
-        change = {"version": version, "model": str(status.model_version)}
-        change |= _describe(turn.wakeup.stream, changes, monitor)
-        blobs += [pack(status), *(data for data in changes.values() if data is not None)]
+        status = monitor.status()
+        change = _describe(turn.wakeup.stream, changes, monitor, status.model_version)
+        blobs += pack(status), *filter(None, changes.values())
 
+    counts, flagged = totals.counted(done, monitor.settings.kind)
     call = _COMMIT(
         turn.wakeup.stream,
         *blobs,
@@ -118,25 +138,21 @@ def finish(turn: Turn, done: Done, monitor: Monitor) -> Commit:
         change=change,
         scored=scored,
         bytes=sum(map(len, turn.entries[: len(done)])),
-        **totals.counted(done, monitor.settings.kind),
+        totals=counts,
+        flagged=flagged,
     )
-    return Commit(call, version)
+    return Commit(call, change.version if change else turn.version)
 
 
-def _describe(name: str, changes: Mapping[str, bytes | None], monitor: Monitor) -> dict[str, object]:
-    """What a change of state means for the stream's hash and its shard's indexes."""
-    change: dict[str, object] = {
-        "written": [part for part, data in changes.items() if data is not None],
-        "removed": [part for part, data in changes.items() if data is None],
-        "incidents": [
-            _listing(name, part, data) for part, data in changes.items() if parts.incident_id(part) is not None
-        ],
-    }
-    if (question := monitor.best_question) is not None:
-        change["question"] = float(question)
+def _describe(name: str, changes: Mapping[str, bytes | None], monitor: Monitor, model_version: int) -> _Change:
+    change = _Change(new_token(), str(model_version), [], [], [], monitor.best_question)
+    for part, data in changes.items():
+        (change.removed if data is None else change.written).append(part)
+        if part.startswith(parts.INCIDENT):
+            change.incidents.append(_listing(name, part, data))
     if job := monitor.job:
         head_start = _FIRST_MODEL_HEAD_START_SECONDS if job.version == 1 else 0
-        change["job"] = {"attempt": str(job.attempt), "head_start": head_start}
+        change.job = {"attempt": str(job.attempt), "head_start": head_start}
     return change
 
 

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import NamedTuple
 
-from cachetools import LRUCache
+from cachetools import RRCache
 
 from oddwatch.monitor.engine import Monitor
 
@@ -17,10 +17,11 @@ class MonitorCache:
     """Holds only committed state: a monitor is taken out for its turn, and put back once Redis has accepted it.
 
     Once it is half full, a monitor comes back without its history, so that several times as many fit.
+    Once it is full, a random one goes: a fleet reports in rounds, so the least recently used is needed next.
     """
 
     def __init__(self, budget_bytes: int) -> None:
-        self._held: LRUCache[str, _Held] = LRUCache(budget_bytes, lambda held: held.monitor.nbytes)
+        self._held: RRCache[str, _Held] = RRCache(budget_bytes, getsizeof=lambda held: held.monitor.nbytes)
 
     def take(self, stream: str, version: str) -> Monitor | None:
         held = self._held.pop(stream, None)

@@ -29,7 +29,8 @@ MAX_STRIKES = 3
 
 _TURN_SECONDS = 0.05  # after this, a stream's further entries wait for its next turn
 _COMMIT_SECONDS = 0.01  # finished turns share a round trip, but wait no longer than this for each other
-_FEW_TURNS = 128  # with fewer in hand, a commit brings more
+_FEW_TURNS = 256  # with fewer in hand, a commit brings more
+_SPELL_SECONDS = 1.5  # but only for so long, since a reclaim or a stop waits until none is in hand
 
 T = TypeVar("T")
 _Read = tuple[Turn, list[Entry]]
@@ -83,10 +84,9 @@ class Scorer:
         """Turns are played in groups. A thread waits for Redis to store one group while the next is played."""
         suspects: list[Wakeup] = []
         turns = deque(self._begin(wakeups, suspects))
-        played = self._play_group(turns, suspects)
+        played, spell_ends = self._play_group(turns, suspects), time.monotonic() + _SPELL_SECONDS
         while turns:
-            # Reading pauses for a reclaim, which would take what is in hand for abandoned.
-            wanted = len(turns) < _FEW_TURNS and time.monotonic() < self._next_reclaim
+            wanted = len(turns) < _FEW_TURNS and time.monotonic() < spell_ends
             reads = self._wakeups.reads_ahead(self._shards) if wanted else []
             earlier, storing = played, self._waiter.submit(self._turns.commit, [each.commit for each in played], *reads)
             played = self._play_group(turns, suspects, storing)

@@ -38,7 +38,7 @@ local function hear(arrival)
   write('newest', arrival.newest)
   write('sender', arrival.sender)
   if held.retired ~= '0' then write('retired', 0) end
-  redis.call('ZADD', deadlines, now() + (wait > 0 and wait or IDLE_CHECK), args.name)
+  gather('ZADD', deadlines, now() + (wait > 0 and wait or IDLE_CHECK), args.name)
   if held.silence then close_silence(held.silence) end
 end
 
@@ -71,7 +71,7 @@ if layout then
   list_tags()
   -- A silent stream is checked at once, since the new settings may mute or unmute its incident.
   if redis.call('HSETNX', meta, 'heard', now()) == 1 or held.silence then
-    redis.call('ZADD', deadlines, now() + (held.silence and 0 or IDLE_CHECK), args.name)
+    gather('ZADD', deadlines, now() + (held.silence and 0 or IDLE_CHECK), args.name)
   end
 end
 if inherited then enqueue(inherited, held) end

@@ -39,6 +39,7 @@ local function schedule(job)
   redis.call('PUBLISH', JOBS_CHANNEL, '')
 end
 
+redis.call('HDEL', meta, 'wakeup', 'strikes', 'blocked')
 acknowledge()
 
 for index, reply in ipairs(args.replies) do
@@ -61,9 +62,9 @@ if change then
   call_with_all('HDEL', state, change.removed)
   for _, incident in ipairs(change.incidents) do index_incident(unpack(incident)) end
   if change.question then
-    redis.call('ZADD', questions, change.question, args.name)
+    gather('ZADD', questions, change.question, args.name)
   else
-    redis.call('ZREM', questions, args.name)
+    gather('ZREM', questions, args.name)
   end
   if (change.job and change.job.attempt or false) ~= held.job then schedule(change.job) end
   if change.model ~= held.model then  -- a failed training leaves it stale
@@ -83,6 +84,5 @@ end
 redis.call('LTRIM', inbox, #args.replies, -1)
 write('waiting_bytes', held.waiting_bytes - args.bytes)
 write('scored', args.scored)
-redis.call('HDEL', meta, 'wakeup', 'strikes', 'blocked')
-if redis.call('EXISTS', inbox) == 1 then wake() else redis.call('ZREM', behind, args.name) end
+if redis.call('EXISTS', inbox) == 1 then wake() else gather('ZREM', behind, args.name) end
 return 1

@@ -16,4 +16,9 @@ for first = SHARD_KEYS + 1, #KEYS, STREAM_KEYS do
   if not made and type(reply) ~= 'table' then reply = {err = reply} end
   replies[#replies + 1] = reply
 end
+if #acknowledged > 0 then
+  redis.call('XACK', wakeups, SCORER_GROUP, unpack(acknowledged))
+  redis.call('XDEL', wakeups, unpack(acknowledged))
+end
+for _, arguments in pairs(gathered) do redis.call(unpack(arguments)) end
 return replies

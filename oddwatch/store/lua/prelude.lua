@@ -27,6 +27,15 @@ local function write(field, value)
   unwritten[count + 1], unwritten[count + 2] = field, value
 end
 
+-- Add arguments to a command on a shard's key, which is given once for all the calls of a bundle, after the last.
+local gathered = {}
+local function gather(command, key, first, second)
+  local arguments = gathered[command .. key] or {command, key}
+  gathered[command .. key] = arguments
+  arguments[#arguments + 1] = first
+  arguments[#arguments + 1] = second
+end
+
 -- A stream has one wake-up at a time, and meta names it: that is what keeps its turns in order.
 local function wake(...)
   write('wakeup', redis.call('XADD', wakeups, '*', 'stream', args.name, ...))
@@ -37,15 +46,15 @@ local function enqueue(entry, held)
   held.waiting_bytes = (held.waiting_bytes or 0) + #entry
   write('waiting_bytes', held.waiting_bytes)
   if redis.call('RPUSH', inbox, entry) > 1 then return end
-  redis.call('ZADD', behind, now(), args.name)
+  gather('ZADD', behind, now(), args.name)
   if #entry > 4096 then return wake() end
   -- A small entry rides along with its wake-up, which spares the scorer a round trip.
   wake('incarnation', held.incarnation, 'version', held.version or '', 'scored', held.scored or '0', 'entry', entry)
 end
 
+local acknowledged = {}
 local function acknowledge()
-  redis.call('XACK', wakeups, SCORER_GROUP, args.wakeup)
-  redis.call('XDEL', wakeups, args.wakeup)
+  acknowledged[#acknowledged + 1] = args.wakeup
 end
 
 -- The shard's sorted sets whose members are stream names. Their order is part of a backup's format.
