@@ -71,13 +71,10 @@ class Schedule:
         self.last_stop = points
 
     def _cause(self, points: int, retention: int) -> str | None:
+        for cause, due in self.requested.items():
+            if self.attempts and due <= points:
+                return cause
         fresh = points - self.last_stop
-        if (
-            self.requested
-            and self.attempts
-            and (due := [cause for cause, count in self.requested.items() if count <= points])
-        ):
-            return due[0]
         if not self.published:
             return "first" if fresh >= WARM_UP_POINTS else None
         if fresh >= min(max(_GROWTH * self.last_stop, WARM_UP_POINTS / 2), _LONGEST_WAIT, retention / 2):
