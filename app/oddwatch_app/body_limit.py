@@ -4,7 +4,7 @@ import zlib
 
 import cramjam
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from oddwatch_app.config import MIB
@@ -31,7 +31,9 @@ async def large_body(request: Request, most_mib: int | None = None) -> bytes:
     """The body under the full limit, or `most_mib` if that is less, for a route that bounds its own parsing."""
     body: _Body = request.scope["body"]
     body.limit_mib = min(body.full_limit_mib, most_mib or body.full_limit_mib)
-    return await request.body()
+    if (message := await body())["type"] != "http.request":
+        raise ClientDisconnect
+    return bytes(message["body"])
 
 
 class _Body:

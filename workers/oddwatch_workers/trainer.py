@@ -2,9 +2,11 @@
 
 import logging
 import os
+import signal
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import torch
 
@@ -26,6 +28,19 @@ _NICENESS = 10
 # Niceness alone still leaves a trainer most of a core that scoring could use. So after a training that had to wait for
 # its core, it gives way to scoring for several times as long as that training took.
 _CROWDED, _GIVE_WAY = 1.15, 8
+_YIELD_SECONDS = 0.0005
+
+
+@contextmanager
+def _yielding() -> Iterator[None]:
+    """Offer the core often. A scorer that wakes on it would otherwise wait for the kernel's next tick."""
+    signal.signal(signal.SIGALRM, lambda *_: os.sched_yield())
+    signal.siginterrupt(signal.SIGALRM, False)  # native code may not expect its system calls to be cut short
+    signal.setitimer(signal.ITIMER_REAL, _YIELD_SECONDS, _YIELD_SECONDS)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 class Trainer:
@@ -82,7 +97,8 @@ class Trainer:
                 return FailTraining(
                     lease.attempt, f"{MAX_TRIES} trainers died, timed out or lost Redis in this training"
                 )
-            result = monitor.train(self._device)
+            with _yielding():
+                result = monitor.train(self._device)
         except NewerFormatError as error:
             log.warning("stream %r: training stays queued: %s", lease.stream, error)
             self._jobs.forgive(lease)
