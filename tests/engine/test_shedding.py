@@ -1,9 +1,12 @@
 """A monitor that lets go of its bulky parts, as in a scorer that is short of memory."""
 
+import random
+
 import numpy as np
 import pytest
 
 from oddwatch import Answer, Batch, Monitor, StreamSettings
+from oddwatch_workers.cache import MonitorCache
 
 
 class Shelf:
@@ -50,3 +53,13 @@ def test_points_in_order_are_scored_without_fetching_older_history():
         shelf.store()
     assert all(name >= "history/5000" for name in shelf.fetched)  # only to merge the latest
     assert shelf.monitor.nbytes < whole / 3
+
+
+def test_a_fleet_a_little_larger_than_the_cache_still_finds_most_of_its_monitors():
+    random.seed(0)
+    monitor = Monitor()
+    cache, found = MonitorCache(100 * monitor.nbytes), []
+    for stream in list(map(str, range(110))) * 10:
+        found.append(cache.take(stream, "version") is monitor)
+        cache.put(stream, "version", monitor)
+    assert np.mean(found[110:]) > 0.7

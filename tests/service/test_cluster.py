@@ -1,5 +1,6 @@
 """Several processes of each role, on a real cluster of three nodes."""
 
+import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
@@ -101,3 +102,36 @@ def test_a_plain_url_of_a_cluster_node_is_refused(cluster):
     refused = run("api", "--port", 0, redis_url=cluster.redis_url.replace("+cluster", ""))
     assert refused.returncode == 1
     assert "start its URL with redis+cluster://" in refused.stderr
+
+
+def test_a_failover_loses_only_the_latest_batches_and_sending_them_again_makes_up_for_it(cluster):
+    primary, (port, bus) = cluster.nodes[0], (free_port(), free_port())
+    process, replica = start_node(cluster, port, bus), cluster.enter_context(redis.Redis("127.0.0.1", port, protocol=2))
+    eventually(replica.ping)
+    for ports in cluster.ports:
+        replica.execute_command("CLUSTER", "MEET", "127.0.0.1", *ports)
+    primary.config_set("repl-diskless-sync-delay", 0)
+    primary_id = primary.execute_command("CLUSTER", "MYID")
+    eventually(lambda: primary_id in replica.execute_command("CLUSTER", "NODES"))
+    replica.execute_command("CLUSTER", "REPLICATE", primary_id)
+    eventually(lambda: replica.info().get("master_link_status") == "up")
+    eventually(lambda: all(b"slave" in node.execute_command("CLUSTER", "NODES") for node in cluster.nodes))
+    stream = Stream(cluster.http, next(name for n in count() if keys.shard_of(name := f"failing{n}") == 0))
+    stream.score(healthy(0, 600))
+
+    def send(number):
+        reply = stream.post(healthy(600 + number, 601 + number), key=f"k{number}")
+        return reply.status_code == 200 and reply.json()
+
+    first = [send(0), send(1)]
+    eventually(lambda: replica.info()["master_repl_offset"] >= primary.info()["master_repl_offset"])
+    process.send_signal(signal.SIGSTOP)
+    primary.client_kill_filter(_type="replica")
+    first += [send(2), send(3)]
+    kill(cluster.processes[0])
+    process.send_signal(signal.SIGCONT)
+    replica.execute_command("CLUSTER", "FAILOVER", "TAKEOVER")
+
+    assert eventually(lambda: cluster.http.get(stream.path).json().get("points")) == 602
+    assert [eventually(lambda n=n: send(n)) for n in range(4)] == first
+    assert stream.get()["points"] == 604
