@@ -6,7 +6,7 @@ import trustme
 from tests.service.harness import eventually, free_port, healthy, problem, run
 
 PASSWORD = "redis-0123456789"
-RULES = ["~oddwatch:*", "&oddwatch:*", "+@all", "-@dangerous", "+info"]  # as in docs/operations.md
+RULES = ["~oddwatch:*", "resetchannels", "&oddwatch:*", "+@all", "-@dangerous", "+info"]  # as in docs/operations.md
 
 
 @pytest.fixture

@@ -13,7 +13,9 @@ for first = SHARD_KEYS + 1, #KEYS, STREAM_KEYS do
   for place = 1, args.blobs do blobs[place] = ARGV[taken + 1 + place] end
   taken = taken + 1 + args.blobs
   local made, reply = pcall(make_call)  -- one stream's error is no other's
-  if not made and type(reply) ~= 'table' then reply = {err = reply} end
+  if not made and type(reply) ~= 'table' then
+    reply = {err = string.match(reply, ': %-(%u+ .*)') or reply}  -- Redis 6 puts a line number before the error's code
+  end
   replies[#replies + 1] = reply
 end
 if #acknowledged > 0 then
