@@ -32,15 +32,22 @@ _YIELD_SECONDS = 0.0005
 
 
 @contextmanager
-def _yielding() -> Iterator[None]:
+def yielding() -> Iterator[None]:
     """Offer the core often. A scorer that wakes on it would otherwise wait for the kernel's next tick."""
-    signal.signal(signal.SIGALRM, lambda *_: os.sched_yield())
+    offering = True
+
+    def offer(*_: object) -> None:
+        os.sched_yield()
+        if offering:  # A repeating timer would have this interrupt itself without end, while others hold the core.
+            signal.setitimer(signal.ITIMER_REAL, _YIELD_SECONDS)
+
+    signal.signal(signal.SIGALRM, offer)
     signal.siginterrupt(signal.SIGALRM, False)  # native code may not expect its system calls to be cut short
-    signal.setitimer(signal.ITIMER_REAL, _YIELD_SECONDS, _YIELD_SECONDS)
+    offer()
     try:
         yield
     finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
+        offering = False
 
 
 class Trainer:
@@ -97,7 +104,7 @@ class Trainer:
                 return FailTraining(
                     lease.attempt, f"{MAX_TRIES} trainers died, timed out or lost Redis in this training"
                 )
-            with _yielding():
+            with yielding():
                 result = monitor.train(self._device)
         except NewerFormatError as error:
             log.warning("stream %r: training stays queued: %s", lease.stream, error)
