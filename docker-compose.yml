@@ -26,7 +26,8 @@ services:
   redis:
     image: valkey/valkey:8.1-alpine
     # A write is on disk before it is acknowledged, and a full server refuses writes instead of dropping keys.
-    command: [valkey-server, --appendonly, "yes", --appendfsync, always, --maxmemory-policy, noeviction]
+    command: [valkey-server, --appendonly, "yes", --appendfsync, always, --maxmemory-policy, noeviction,
+              --zset-max-ziplist-entries, "8"]
     restart: unless-stopped
     volumes:
       - redis-data:/data

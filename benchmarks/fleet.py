@@ -16,11 +16,11 @@ from msgspec.structs import replace
 
 from benchmarks.quiet_pager import METRICS, MONDAY
 from benchmarks.speed import Figure, Request, send, show
+from oddwatch.monitor.schedule import LONGEST_WAIT
 from oddwatch.store import keys, snapshots
 from tests.service.harness import Site, eventually, new_site
 
 RETAINED, PER_REQUEST, IDLE_SECONDS = 10_000, 500, 30
-RETRAINED_EVERY = 2000  # points
 _ROLES = ("api", "scorer", "trainer", "-server")
 
 
@@ -61,7 +61,7 @@ def feed(site: Site, load: list[Request], retrained: Iterable[str] = ()) -> None
             while count(site, "behind") > 2 * PER_REQUEST:
                 time.sleep(0.05)
             send(site.port, [request])
-            if number % (RETRAINED_EVERY // PER_REQUEST) == 0 and (name := next(due, None)):
+            if number % (LONGEST_WAIT // PER_REQUEST) == 0 and (name := next(due, None)):
                 asked.append(aside.submit(send, site.port, [("POST", f"/v1/streams/{name}/models", None)]))
     for each in asked:
         each.result()
@@ -125,7 +125,7 @@ def time_first_models(site: Site, streams: int) -> Iterator[Figure]:
     yield "first_models_per_s", streams / (time.perf_counter() - began)
 
 
-def main(streams: int = 10_000, rounds: int = 48, new: int = 1000, scorers: int = 1) -> None:
+def main(streams: int = 10_000, rounds: int = 120, new: int = 1000, scorers: int = 1) -> None:
     with new_site() as site:
         supervisor = site.serve(scorers=scorers).pid
         for figure in time_fleet(site, supervisor, streams, rounds):

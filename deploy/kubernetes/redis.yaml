@@ -47,6 +47,8 @@ spec:
             - 4gb
             - --maxmemory-policy
             - noeviction
+            - --zset-max-ziplist-entries
+            - "8"
             - --requirepass
             - $(REDISCLI_AUTH)
           env:

@@ -6,7 +6,7 @@ import numpy as np
 
 WARM_UP_POINTS = 100
 _GROWTH = 0.3
-_LONGEST_WAIT = 2000
+LONGEST_WAIT = 2000
 _DRIFT_WAIT = 200
 _DRIFT_ALARM = 0.6
 _USUAL_SHARE = 0.2
@@ -77,6 +77,6 @@ class Schedule:
         fresh = points - self.last_stop
         if not self.published:
             return "first" if fresh >= WARM_UP_POINTS else None
-        if fresh >= min(max(_GROWTH * self.last_stop, WARM_UP_POINTS / 2), _LONGEST_WAIT, retention / 2):
+        if fresh >= min(max(_GROWTH * self.last_stop, WARM_UP_POINTS / 2), LONGEST_WAIT, retention / 2):
             return "count"
         return "drift" if self.drift >= 1 and fresh >= _DRIFT_WAIT else None

@@ -88,6 +88,7 @@ def _weigh(
     limits: np.ndarray,
     voice: np.ndarray,
 ) -> Arrays:
+    """What `read_departures` returns. `peak` and `scores` stay whole, since an extent looks back."""
     rows, width = departures.shape
     now, squares = np.empty((rows, _DETECTORS), np.float32), np.empty((rows, _DETECTORS), np.float32)
     for i in range(rows):

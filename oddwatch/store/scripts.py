@@ -63,7 +63,7 @@ class Call(NamedTuple):
 
 
 class Bundle:
-    """Calls of one script on one shard, as one command. Each takes effect, or fails, by itself."""
+    """Calls of one script on one shard, as one command. Calls that are made together keep no order."""
 
     def __init__(self, script: Script, shard: int) -> None:
         self._script, self._keys, self._values = script, list(keys.SHARDS[shard]), list[bytes]()

@@ -125,7 +125,7 @@ def finish(turn: Turn, done: Done, monitor: Monitor) -> Commit:
     if changes := monitor.changes():
         status = monitor.status()
         change = _describe(turn.wakeup.stream, changes, monitor, status.model_version)
-        blobs += pack(status), *filter(None, changes.values())
+        blobs += pack(status), *[data for data in changes.values() if data is not None]
 
     counts, flagged = totals.counted(done, monitor.settings.kind)
     call = _COMMIT(
@@ -145,7 +145,8 @@ def finish(turn: Turn, done: Done, monitor: Monitor) -> Commit:
 
 
 def _describe(name: str, changes: Mapping[str, bytes | None], monitor: Monitor, model_version: int) -> _Change:
-    change = _Change(new_token(), str(model_version), [], [], [], monitor.best_question)
+    change = _Change(new_token(), str(model_version), written=[], removed=[], incidents=[])
+    change.question = monitor.best_question
     for part, data in changes.items():
         (change.removed if data is None else change.written).append(part)
         if part.startswith(parts.INCIDENT):

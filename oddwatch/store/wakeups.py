@@ -12,7 +12,7 @@ from oddwatch.store.connection import Redis, is_cluster, reaching_redis
 
 RECLAIM_SECONDS = 2
 
-_PER_SHARD = 16
+_PER_SHARD = 8
 # Wake-ups change hands by idle time alone, so all scorers share one name and Redis keeps no list of dead ones.
 _CONSUMER = "scorer"
 

@@ -4,43 +4,32 @@ import logging
 import math
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, NamedTuple, TypeVar
+from typing import Any
 
-from oddwatch.errors import NewerFormatError, OddwatchError, UnavailableError
+from oddwatch.errors import NewerFormatError, UnavailableError
 from oddwatch.monitor.engine import Monitor, warm_up
 from oddwatch.packing import unpack
 from oddwatch.store import keys, roster
-from oddwatch.store.commands import Adopt, FailTraining
 from oddwatch.store.connection import Redis
-from oddwatch.store.entries import Done, Entry, Outcome
+from oddwatch.store.entries import Entry
 from oddwatch.store.roles import WorkerRole
 from oddwatch.store.stored import StoredParts
-from oddwatch.store.turns import Commit, Turn, Turns, finish
+from oddwatch.store.turns import Turn, Turns
 from oddwatch.store.wakeups import Wakeup, Wakeups
 from oddwatch_workers.cache import MonitorCache
 from oddwatch_workers.loop import run_until_stopped
+from oddwatch_workers.play import Play
 
 log = logging.getLogger(__name__)
 
 MAX_STRIKES = 3
 
-_TURN_SECONDS = 0.05  # after this, a stream's further entries wait for its next turn
-_COMMIT_SECONDS = 0.01  # finished turns share a round trip, but wait no longer than this for each other
-_FEW_TURNS = 256  # with fewer in hand, a commit brings more
+_COMMIT_SECONDS = 0.01  # finished turns share a round trip, and wait so long for each other, or until Redis is free
+_FEW_TURNS, _FEW_BYTES = 256, 1 << 17  # with less in hand, a commit brings more
 _SPELL_SECONDS = 1.5  # but only for so long, since a reclaim or a stop waits until none is in hand
-
-T = TypeVar("T")
-_Read = tuple[Turn, list[Entry]]
-_Applied = tuple[Turn, Done, Monitor]
-
-
-class _Played(NamedTuple):
-    stream: str
-    commit: Commit
-    monitor: Monitor
 
 
 def share(scorers: Sequence[roster.Worker], me: roster.Worker) -> range:
@@ -83,34 +72,37 @@ class Scorer:
     def _serve(self, wakeups: Sequence[Wakeup]) -> None:
         """Turns are played in groups. A thread waits for Redis to store one group while the next is played."""
         suspects: list[Wakeup] = []
-        turns = deque(self._begin(wakeups, suspects))
-        played, spell_ends = self._play_group(turns, suspects), time.monotonic() + _SPELL_SECONDS
-        while turns:
-            wanted = len(turns) < _FEW_TURNS and time.monotonic() < spell_ends
-            reads = self._wakeups.reads_ahead(self._shards) if wanted else []
-            earlier, storing = played, self._waiter.submit(self._turns.commit, [each.commit for each in played], *reads)
-            played = self._play_group(turns, suspects, storing)
+        in_hand = deque(self._begin(wakeups, suspects))
+        played, spell_ends = self._play_group(in_hand, suspects), time.monotonic() + _SPELL_SECONDS
+        while in_hand:
+            wanted = _is_little(in_hand) and time.monotonic() < spell_ends
+            reads = self._wakeups.reads_ahead(self._shards) * 2 if wanted else []
+            earlier, storing = played, self._waiter.submit(self._turns.commit, [play.commit for play in played], *reads)
+            played = self._play_group(in_hand, suspects, storing.done)
             self._keep(earlier, *storing.result())
-            turns += self._begin(self._wakeups.take_in_hand(), suspects)
+            in_hand += self._begin(self._wakeups.take_in_hand(), suspects)
         if played:
             self._commit(played, *self._wakeups.reads_ahead(self._shards))
         for wakeup in suspects:
             self._serve_alone(wakeup)
 
-    def _begin(self, wakeups: Sequence[Wakeup], suspects: list[Wakeup]) -> list[_Read]:
-        return _each(_read, zip(self._turns.begin(wakeups)), suspects)
+    def _begin(self, wakeups: Sequence[Wakeup], suspects: list[Wakeup]) -> list[Play]:
+        return [play for play in map(Play, self._turns.begin(wakeups)) if _passes(Play.read, play, suspects)]
 
     def _play_group(
-        self, turns: deque[_Read], suspects: list[Wakeup], storing: Future[Any] | None = None
-    ) -> list[_Played]:
+        self, in_hand: deque[Play], suspects: list[Wakeup], redis_is_free: Callable[[], bool] = lambda: True
+    ) -> list[Play]:
         """All turns take one step before any takes the next, which keeps that step's code in the processor's cache."""
-        deadline, applied = time.monotonic() + _COMMIT_SECONDS, list[_Applied]()
-        while turns and not (applied and time.monotonic() >= deadline and (not storing or storing.done())):
-            applied += _each(self._apply_cached, [turns.popleft()], suspects)
-        return _each(_finish, applied, suspects)
+        deadline, applied = time.monotonic() + _COMMIT_SECONDS, []
+        while in_hand:
+            if _passes(self._apply, play := in_hand.popleft(), suspects):
+                applied.append(play)
+                if time.monotonic() >= deadline and redis_is_free():
+                    break
+        return [play for play in applied if _passes(Play.finish, play, suspects)]
 
-    def _apply_cached(self, turn: Turn, entries: list[Entry]) -> _Applied:
-        return _apply_all(turn, entries, self._cache.take(turn.wakeup.stream, turn.version) or self._open(turn))
+    def _apply(self, play: Play) -> None:
+        play.apply(self._cache.take(play.turn.wakeup.stream, play.turn.version) or self._open(play.turn))
 
     def _serve_alone(self, wakeup: Wakeup) -> None:
         """Try the first entry of a turn that raised or whose scorer died, and give it up if it fails every time."""
@@ -127,10 +119,12 @@ class Scorer:
             if not (turn := self._turns.begin_alone(wakeup, strike=True)):
                 break
             try:
+                (play := Play(turn)).read()
                 if turn.strikes > MAX_STRIKES:
-                    played = _finish(*_give_up(turn, entry, monitor, cause))
+                    play.give_up(monitor, f"set aside after {MAX_STRIKES} tries: {cause}")
                 else:
-                    played = _finish(*_apply_all(*_read(turn), monitor))
+                    play.apply(monitor)
+                play.finish()
             except NewerFormatError as error:
                 return self._postpone(wakeup, error)
             except Exception as error:
@@ -139,21 +133,21 @@ class Scorer:
                 log.exception("stream %r: %s failed", wakeup.stream, type(entry.command).__name__)
                 cause = repr(error)
             else:
-                return self._commit([played])
+                return self._commit([play])
         return None
 
     def _open(self, turn: Turn) -> Monitor:
         stored = StoredParts(self._client, turn.wakeup.stream)
         return Monitor.open(stored.names() if turn.version else [], stored.fetch)
 
-    def _commit(self, played: Sequence[_Played], *reads_ahead: tuple[Any, ...]) -> None:
-        self._keep(played, *self._turns.commit([each.commit for each in played], *reads_ahead))
+    def _commit(self, played: Sequence[Play], *reads_ahead: tuple[Any, ...]) -> None:
+        self._keep(played, *self._turns.commit([play.commit for play in played], *reads_ahead))
 
-    def _keep(self, played: Sequence[_Played], accepted: Sequence[bool], read: Sequence[Any]) -> None:
+    def _keep(self, played: Sequence[Play], accepted: Sequence[bool], read: Sequence[Any]) -> None:
         self._wakeups.keep(read)
-        for (stream, commit, monitor), is_current in zip(played, accepted, strict=True):
+        for play, is_current in zip(played, accepted, strict=True):
             if is_current:
-                self._cache.put(stream, commit.version, monitor)
+                self._cache.put(play.turn.wakeup.stream, play.commit.version, play.monitor)
         self._beat()
 
     def _postpone(self, wakeup: Wakeup, error: Exception) -> None:
@@ -161,47 +155,14 @@ class Scorer:
             log.error("stream %r stays queued, since this scorer cannot read it", wakeup.stream, exc_info=error)
 
 
-def _each(step: Callable[..., T], items: Iterable[tuple[Turn, *tuple[Any, ...]]], suspects: list[Wakeup]) -> list[T]:
-    """The results of a step for each turn, except those that raise."""
-    results = []
-    for item in items:
-        try:
-            results.append(step(*item))
-        except Exception:  # noqa: BLE001  `_serve_alone` meets it again and reports it
-            suspects.append(item[0].wakeup)
-    return results
-
-
-def _read(turn: Turn) -> _Read:
-    return turn, [unpack(data, Entry) for data in turn.entries]
-
-
-def _apply_all(turn: Turn, entries: list[Entry], monitor: Monitor) -> _Applied:
-    deadline, done = time.monotonic() + _TURN_SECONDS, []
-    for entry in entries:
-        done.append((entry, _apply(entry, monitor)))
-        if time.monotonic() >= deadline:
-            break
-    return turn, done, monitor
-
-
-def _finish(turn: Turn, done: Done, monitor: Monitor) -> _Played:
-    return _Played(turn.wakeup.stream, finish(turn, done, monitor), monitor)
-
-
-def _apply(entry: Entry, monitor: Monitor) -> Outcome[Any]:
-    """A refusal is the caller's answer. A model that is refused has no caller, so that counts as a fault."""
+def _passes(step: Callable[[Play], None], play: Play, suspects: list[Wakeup]) -> bool:
     try:
-        return Outcome(entry.command.apply(monitor))
-    except OddwatchError as error:
-        if isinstance(error, NewerFormatError | UnavailableError) or isinstance(entry.command, Adopt):
-            raise
-        return Outcome.failure(error)
+        step(play)
+    except Exception:  # noqa: BLE001  `_serve_alone` meets it again and reports it
+        suspects.append(play.turn.wakeup)
+        return False
+    return True
 
 
-def _give_up(turn: Turn, entry: Entry, monitor: Monitor, cause: str) -> _Applied:
-    message = f"set aside after {MAX_STRIKES} tries: {cause}"
-    log.error("stream %r: %s %s", turn.wakeup.stream, type(entry.command).__name__, message)
-    if isinstance(entry.command, Adopt):
-        FailTraining(entry.command.attempt, message).apply(monitor)
-    return turn, [(entry, Outcome.failure(OddwatchError(message)))], monitor
+def _is_little(in_hand: Collection[Play]) -> bool:
+    return len(in_hand) < _FEW_TURNS and sum(len(data) for play in in_hand for data in play.turn.entries) < _FEW_BYTES

@@ -1,7 +1,7 @@
 -- Shared by every script on a stream.
 --
--- A full Redis judges a script by its first write: one that starts by removing something runs to its end, and one
--- that starts by adding is refused whole. So workers' scripts remove first, and can drain a full server.
+-- A full Redis judges a bundle of calls by its first write: one that starts by removing something runs to its end, and
+-- one that starts by adding is refused whole. So workers' scripts remove first, and can drain a full server.
 
 local args, blobs, unwritten  -- of the call in hand
 
