@@ -34,14 +34,13 @@ class IncidentBook:
 
         `step` is the usual seconds between rows, if their times say anything.
         """
-        flagged, touched = rows.anomalous.nonzero()[0], []
-        if len(flagged):
-            ends = _parted(np.diff(flagged) - 1, np.diff(rows.times[flagged]), step)
-            for run in np.split(flagged, np.flatnonzero(ends) + 1):
-                self._close_if_quiet(rows.ids[run[0]] - 1, rows.times[run[0]], step)
-                peak = run[rows.scores[run].argmax()]
-                touched.append(self._extend(rows[run], rows[peak : peak + 1], _blamed(blame[peak], features), settings))
-        self._close_if_quiet(rows.ids[-1], rows.times[-1], step)
+        touched = []
+        for run in _runs(rows, step):
+            self._close_if_quiet(rows.ids.item(run[0]) - 1, rows.times.item(run[0]), step)
+            peak = max(run, key=rows.scores.item)
+            touched.append(self._extend(rows, run, peak, _blamed(blame[peak], features), settings))
+        if self.open:
+            self._close_if_quiet(rows.ids.item(-1), rows.times.item(-1), step)
         return touched
 
     def close(self) -> None:
@@ -63,17 +62,17 @@ class IncidentBook:
         place = np.searchsorted(firsts, ids, side="right") - 1
         return np.where((place >= 0) & (ids <= lasts[place]), firsts[place], -1)
 
-    def _extend(self, flagged: Rows, peak: Rows, blamed: list[str], settings: StreamSettings) -> Incident:
-        quiet = not settings.notify or bool(muted(flagged.times, settings).all())
+    def _extend(self, rows: Rows, run: list[int], peak: int, blamed: list[str], settings: StreamSettings) -> Incident:
+        quiet = not settings.notify or bool(settings.mutes and muted(rows.times[run], settings).all())
         fresh = Incident(
-            id=int(flagged.ids[0]),
-            last_id=int(flagged.ids[-1]),
-            start=float(flagged.times[0]),
-            end=float(flagged.times[-1]),
-            points=len(flagged),
-            peak_id=int(peak.ids[0]),
-            peak_time=float(peak.times[0]),
-            peak_score=float(peak.scores[0]),
+            id=rows.ids.item(run[0]),
+            last_id=rows.ids.item(run[-1]),
+            start=rows.times.item(run[0]),
+            end=rows.times.item(run[-1]),
+            points=len(run),
+            peak_id=rows.ids.item(peak),
+            peak_time=rows.times.item(peak),
+            peak_score=rows.scores.item(peak),
             state=IncidentState.OPEN,
             features=blamed,
             muted=quiet,
@@ -104,15 +103,25 @@ class IncidentBook:
             self.open = incident if incident.state is IncidentState.OPEN else None
 
 
-def _parted(points: np.ndarray | int, seconds: np.ndarray | float, step: float | None) -> np.ndarray:
+def _runs(rows: Rows, step: float | None) -> list[list[int]]:
+    """The places of the anomalous rows, split wherever an incident would end."""
+    runs: list[list[int]] = []
+    for row in rows.anomalous.nonzero()[0].tolist():
+        if runs and not _parted(row - (last := runs[-1][-1]) - 1, rows.times.item(row) - rows.times.item(last), step):
+            runs[-1].append(row)
+        else:
+            runs.append([row])
+    return runs
+
+
+def _parted(points: int, seconds: float, step: float | None) -> bool:
     """Whether so many quiet points, over so long, end an incident. Late ones take no time, and silence has none."""
     if step is None:
-        return np.asarray(points > QUIET_POINTS)
-    return np.asarray(
-        ((points > QUIET_POINTS) & (seconds > step * QUIET_POINTS / 2)) | (seconds > step * _SILENT_STEPS)
-    )
+        return points > QUIET_POINTS
+    return (points > QUIET_POINTS and seconds > step * QUIET_POINTS / 2) or seconds > step * _SILENT_STEPS
 
 
 def _blamed(blame: np.ndarray, features: list[str]) -> list[str]:
     """The worst feature, and any others that are at least half as far out."""
-    return [features[j] for j in np.argsort(-blame, kind="stable")[:_BLAMED] if blame[j] >= blame.max() / 2]
+    worst = (-blame).argsort(kind="stable")[:_BLAMED].tolist()
+    return [features[j] for j in worst if blame.item(j) >= blame.item(worst[0]) / 2]

@@ -26,6 +26,7 @@ end
 
 local function index_incident(part, place, open)
   if place == '' then return forget_incident(part) end
+  if open and redis.call('ZSCORE', open_incidents, place) then return end  -- it only goes on
   unlist_incident(part)
   list_incident(part, place, open)
 end
