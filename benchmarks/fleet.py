@@ -52,19 +52,39 @@ def count(site: Site, index: str) -> int:
     return sum(pipeline.execute())
 
 
-def feed(site: Site, load: list[Request], retrained: Iterable[str] = ()) -> None:
-    """Send as fast as is scored: never more than a few requests ahead, so that the backlog stays flat."""
-    due = iter(retrained)
-    with ThreadPoolExecutor(1) as aside:  # asking for a retraining waits for the scorer
-        asked = []
+def scored(site: Site) -> int:
+    return sum(int(site.redis.hget(shard.totals, "points") or 0) for shard in keys.SHARDS)
+
+
+def as_scored(site: Site, load: list[Request]) -> Iterator[Request]:
+    """Never more than a few requests ahead of the scorer, so that it has hardly any backlog."""
+    for request in load:
+        while count(site, "behind") > 2 * PER_REQUEST:
+            time.sleep(0.05)
+        yield request
+
+
+def by_the_clock(site: Site, load: list[Request], rate: float) -> Iterator[Request]:
+    """So many points a second, however the scorer fares. Shows what waits, ten times along the way."""
+    began, before = time.perf_counter(), scored(site)
+    for number, request in enumerate(load, start=1):
+        yield request
+        time.sleep(max(began + number * PER_REQUEST / rate - time.perf_counter(), 0))
+        if number % (len(load) // 10) == 0:
+            show("sent_per_s", number * PER_REQUEST / (time.perf_counter() - began))
+            show("waiting_points", number * PER_REQUEST - (scored(site) - before))
+            show("waiting_retrainings", count(site, "stale"))
+
+
+def feed(site: Site, load: Iterable[Request], retrained: Iterable[str] = ()) -> None:
+    due, asked = iter(retrained), []
+    with ThreadPoolExecutor(32) as aside:  # asking for a retraining waits for the scorer
         for number, request in enumerate(load):
-            while count(site, "behind") > 2 * PER_REQUEST:
-                time.sleep(0.05)
             send(site.port, [request])
             if number % (LONGEST_WAIT // PER_REQUEST) == 0 and (name := next(due, None)):
-                asked.append(aside.submit(send, site.port, [("POST", f"/v1/streams/{name}/models", None)]))
-    for each in asked:
-        each.result()
+                asked.append(aside.submit(site.http.post, f"/v1/streams/{name}/models"))
+    if asked:  # A call that no scorer answers in time gets 503, and takes effect all the same.
+        show("failed_calls", sum(each.result().is_error for each in asked))
     eventually(lambda: not count(site, "behind"))
 
 
@@ -86,7 +106,7 @@ class Usage:
         return {role: sum(child.cpu_times()[:2]) for role, child in self.children.items()}
 
 
-def time_fleet(site: Site, supervisor: int, streams: int, rounds: int) -> Iterator[Figure]:
+def time_fleet(site: Site, supervisor: int, streams: int, rounds: int, rate: float) -> Iterator[Figure]:
     rng, minutes = np.random.default_rng(0), np.arange(RETAINED + rounds + 1)
     values = np.column_stack([metric(minutes, rng)[0] for metric in METRICS]).round(3)
     empty = site.redis.info()["used_memory"]
@@ -100,10 +120,11 @@ def time_fleet(site: Site, supervisor: int, streams: int, rounds: int) -> Iterat
 
     first, *later = map(round_of, range(RETAINED, len(minutes)))
     began = time.perf_counter()
-    feed(site, first)
+    feed(site, as_scored(site, first))
     yield "first_round_s", time.perf_counter() - began  # every stream is loaded from Redis
+    load = [request for each in later for request in each]
     usage, began = Usage(supervisor), time.perf_counter()
-    feed(site, [request for load in later for request in load], (f"s{n}" for n in range(streams)))
+    feed(site, by_the_clock(site, load, rate) if rate else as_scored(site, load), (f"s{n}" for n in range(streams)))
     eventually(lambda: not count(site, "stale"), 600)
     yield "points_per_s", streams * rounds / (time.perf_counter() - began)
     for role, seconds in usage.since().items():
@@ -120,15 +141,15 @@ def time_first_models(site: Site, streams: int) -> Iterator[Figure]:
         lambda _: {"values": rng.normal(size=(100, 1)).round(3).tolist(), "timestamps": times},
     )
     began = time.perf_counter()
-    feed(site, load)
+    feed(site, as_scored(site, load))
     eventually(lambda: not count(site, "stale"), 7200)
     yield "first_models_per_s", streams / (time.perf_counter() - began)
 
 
-def main(streams: int = 10_000, rounds: int = 120, new: int = 1000, scorers: int = 1) -> None:
+def main(streams: int = 10_000, rounds: int = 120, new: int = 1000, scorers: int = 1, rate: float = 0) -> None:
     with new_site() as site:
         supervisor = site.serve(scorers=scorers).pid
-        for figure in time_fleet(site, supervisor, streams, rounds):
+        for figure in time_fleet(site, supervisor, streams, rounds, rate):
             show(*figure)
         usage = Usage(supervisor)
         time.sleep(IDLE_SECONDS)

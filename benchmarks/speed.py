@@ -49,7 +49,7 @@ def send(port: int, requests: list[Request]) -> list[float]:
         reply = connection.getresponse()
         text = reply.read()
         took.append(1e3 * (time.perf_counter() - began))
-        if reply.status != (202 if path.endswith(("/v1/points", "/models")) else 200):
+        if reply.status != (202 if path == "/v1/points" else 200):
             raise RuntimeError(f"{method} {path}: {reply.status} {text[:200]!r}")
     connection.close()
     return took
