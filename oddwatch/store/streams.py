@@ -168,7 +168,7 @@ class Streams:
             results += await asyncio.gather(*map(store, parcels[start : start + _AT_ONCE]))
             if isinstance(results[-1], UnavailableError) and start + _AT_ONCE < len(parcels):
                 try:
-                    await self._read_layout(parcels[start].name)  # any call shows whether Redis answers
+                    await self._read_layout("")  # a ping: no stream has this name, so only Redis can fail it
                 except UnavailableError as error:  # Redis is gone, and each further group would wait for it anew
                     return results + [error] * (len(parcels) - len(results))
         await self._follow_if_changed([parcel.name for parcel in parcels], rules)
