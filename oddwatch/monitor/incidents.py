@@ -39,8 +39,7 @@ class IncidentBook:
             self._close_if_quiet(rows.ids.item(run[0]) - 1, rows.times.item(run[0]), step)
             peak = max(run, key=rows.scores.item)
             touched.append(self._extend(rows, run, peak, _blamed(blame[peak], features), settings))
-        if self.open:
-            self._close_if_quiet(rows.ids.item(-1), rows.times.item(-1), step)
+        self._close_if_quiet(rows.ids.item(-1), rows.times.item(-1), step)
         return touched
 
     def close(self) -> None:
@@ -63,7 +62,7 @@ class IncidentBook:
         return np.where((place >= 0) & (ids <= lasts[place]), firsts[place], -1)
 
     def _extend(self, rows: Rows, run: list[int], peak: int, blamed: list[str], settings: StreamSettings) -> Incident:
-        quiet = not settings.notify or bool(settings.mutes and muted(rows.times[run], settings).all())
+        quiet = not settings.notify or bool(muted(rows.times[run], settings).all())
         fresh = Incident(
             id=rows.ids.item(run[0]),
             last_id=rows.ids.item(run[-1]),

@@ -76,6 +76,7 @@ class Scorer:
         played, spell_ends = self._play_group(in_hand, suspects), time.monotonic() + _SPELL_SECONDS
         while in_hand:
             wanted = _is_little(in_hand) and time.monotonic() < spell_ends
+            # Twice the usual read, since small turns can run out before the next commit returns.
             reads = self._wakeups.reads_ahead(self._shards) * 2 if wanted else []
             earlier, storing = played, self._waiter.submit(self._turns.commit, [play.commit for play in played], *reads)
             played = self._play_group(in_hand, suspects, storing.done)
