@@ -70,7 +70,7 @@ def by_the_clock(site: Site, load: list[Request], rate: float) -> Iterator[Reque
     for number, request in enumerate(load, start=1):
         yield request
         time.sleep(max(began + number * PER_REQUEST / rate - time.perf_counter(), 0))
-        if number % (len(load) // 10) == 0:
+        if number % max(len(load) // 10, 1) == 0:
             show("sent_per_s", number * PER_REQUEST / (time.perf_counter() - began))
             show("waiting_points", number * PER_REQUEST - (scored(site) - before))
             show("waiting_retrainings", count(site, "stale"))
@@ -83,8 +83,11 @@ def feed(site: Site, load: Iterable[Request], retrained: Iterable[str] = ()) -> 
             send(site.port, [request])
             if number % (LONGEST_WAIT // PER_REQUEST) == 0 and (name := next(due, None)):
                 asked.append(aside.submit(site.http.post, f"/v1/streams/{name}/models"))
-    if asked:  # A call that no scorer answers in time gets 503, and takes effect all the same.
-        show("failed_calls", sum(each.result().is_error for each in asked))
+    replies = [each.result() for each in asked]
+    # A call that no scorer answers in time gets 503, and takes effect all the same.
+    answered = [reply.raise_for_status() for reply in replies if reply.status_code != 503]
+    if replies:
+        show("calls_with_503", len(replies) - len(answered))
     eventually(lambda: not count(site, "behind"))
 
 
